@@ -1,0 +1,56 @@
+"""Assignment thresholds, learned from scores that the model did not train on."""
+
+import numpy as np
+
+from hierarchy.arrays import LabelSets
+from hierarchy.scores import NodeScores
+
+MIN_POSITIVES_FOR_OWN_THRESHOLD = 10
+HALF_WAY_SIZE = 30
+SMALL_NODE_THRESHOLDS = (0.4, 0.3, 0.25, 0.2, 0.15, 0.1)
+LARGE_NODE_THRESHOLDS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
+
+
+def best_f1_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
+    """The threshold that gives the highest F1, half way between the scores on its two sides."""
+    order = np.argsort(-scores, kind="stable")
+    ranked = np.append(scores[order].astype(np.float64), 0.0)
+    f1 = np.cumsum(truth[order]) / (truth.sum() + np.arange(1, len(order) + 1))
+    f1[ranked[:-1] == ranked[1:]] = 0
+    if not f1.any():
+        return 0.5
+    last = int(f1.argmax())
+    return float(ranked[last] + ranked[last + 1]) / 2
+
+
+def label_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """A threshold for each column of (documents, labels) scores; rare labels share the pooled one."""
+    thresholds = np.full(scores.shape[1], best_f1_threshold(scores.ravel(), truth.ravel()))
+    for label in np.flatnonzero(truth.sum(axis=0) >= MIN_POSITIVES_FOR_OWN_THRESHOLD):
+        thresholds[label] = best_f1_threshold(scores[:, label], truth[:, label])
+    return thresholds
+
+
+def size_thresholds(probabilities: NodeScores, truth: LabelSets) -> np.ndarray:
+    """A threshold for each node, on the curve over node size that gives the best micro plus macro F1.
+
+    Most nodes have too few documents for a threshold of their own, while two numbers cannot overfit.
+    `truth` is closed under ancestors.
+    """
+    n_nodes = probabilities.n_nodes
+    sizes = np.bincount(truth.indices, minlength=n_nodes)
+    likely = probabilities.where(probabilities.values >= min(SMALL_NODE_THRESHOLDS))
+    right = likely.among(truth)
+
+    def balanced_f1(thresholds: np.ndarray) -> float:
+        said = likely.values >= thresholds[likely.nodes]
+        hits = np.bincount(likely.nodes[said & right], minlength=n_nodes)
+        totals = sizes + np.bincount(likely.nodes[said], minlength=n_nodes)
+        return float(hits.sum() / totals.sum() + np.mean(hits[sizes > 0] / totals[sizes > 0]))
+
+    curves = [
+        small + (large - small) * sizes / (sizes + HALF_WAY_SIZE)
+        for large in LARGE_NODE_THRESHOLDS
+        for small in SMALL_NODE_THRESHOLDS
+    ]
+    return max(curves, key=balanced_f1).astype(np.float32)
