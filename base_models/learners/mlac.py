@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import Tags
 
 from base_models.learners.learner import Learner, validation_mask
 from base_models.learners.rule_mining import MAX_TERMS
@@ -91,8 +92,13 @@ class MLACClassifier(Learner):
         elif not len(targets := np.flatnonzero(self.classes_ == label)):
             raise InputError(f"the label {label!r} is not one of classes_")
         assert isinstance(self.scorer_, RuleScorer)
-        rules = [rule for target in targets for rule in self.scorer_.rules(row, target, limit)]
-        return sorted(rules, key=lambda rule: -rule.vote)[:limit]
+        return self.scorer_.rules(row, targets, limit)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's benchmark has two continuous features, of which presence keeps only the signs.
+        tags.classifier_tags.poor_score = True
+        return tags
 
     def _scorer(
         self, present: sparse.csr_array, Y: LabelSets, weights: np.ndarray, min_confidence: float

@@ -58,21 +58,23 @@ class RuleScorer:
         score_documents(self._search, self._ballot, self.min_confidence, *self._rows(X), scores)
         return scores
 
-    def rules(self, row: Matrix, target: int | None = None, limit: int | None = 10) -> list[Rule]:
-        """The rules that vote on one document, for `target` or for any, largest vote first."""
+    def rules(
+        self, row: Matrix, target: int | np.ndarray | None = None, limit: int | None = 10
+    ) -> list[Rule]:
+        """The rules that vote on one document, largest vote first: for one target, several, or any."""
         n_targets = self.labels.shape[1]
         if row.shape[0] != 1:
             raise InputError(f"rules are listed for one document at a time, not {row.shape[0]}")
-        if target is not None:
-            check_integer("target", target, 0, n_targets - 1)
+        targets = np.arange(n_targets) if target is None else np.atleast_1d(target)
+        for column in targets.tolist():
+            check_integer("target", column, 0, n_targets - 1)
         if limit is not None:
             check_integer("limit", limit, 1)
         terms = best_terms(self._search, *self._rows(row)[1:])
         found = mine_rules(self._search, terms, np.zeros(len(self.weights), np.int64))
         votes, confidences = rule_votes(self._ballot, found), found["hits"] / found["matches"]
         supports = found["hits"] / self._search.weights.sum()
-        wanted = found["target"] < n_targets if target is None else found["target"] == target
-        listed = np.flatnonzero(wanted & (confidences >= self.min_confidence))
+        listed = np.flatnonzero(np.isin(found["target"], targets) & (confidences >= self.min_confidence))
         return [
             Rule(
                 tuple(sorted(terms[found["term_bits"][at] >> np.arange(len(terms)) & 1 == 1].tolist())),
