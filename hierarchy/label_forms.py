@@ -80,7 +80,8 @@ def _marks(y: Any) -> LabelSets:
     matrix = sparse.coo_array(y if sparse.issparse(y) else np.asarray(y, bool))
     if matrix.ndim != 2 or not _is_binary(matrix.data):
         raise InputError("sparse labels must be a matrix of documents x labels that holds only 0 and 1")
-    return label_sets(*matrix.nonzero(), matrix.shape)
+    rows, columns = matrix.nonzero()
+    return label_sets(rows, columns, matrix.shape)
 
 
 def _entries(y: Any) -> Iterable[Any]:
