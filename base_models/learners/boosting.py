@@ -1,11 +1,13 @@
 """The rounds of AdaBoost.MH, run in stages.
 
-A stage ranks every term, keeps the best as candidates, and runs rounds among them. A round touches only
-the documents that hold its term: what the stump does to all the others is one scale for each target and
-sign. Each stage sums the weights afresh, so rounding errors cannot pile up.
+A stage ranks every term, keeps the best as candidates, and runs as many rounds among them. A round
+touches only the documents that hold its term: what the stump does to all the others is one scale for each
+target and sign. Each stage sums the weights afresh, so rounding errors cannot pile up.
 """
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -17,45 +19,86 @@ from hierarchy.arrays import as_csr, entry_rows, kernel
 MAX_SCALE = 1e4
 
 
+@dataclass(frozen=True, eq=False)
+class Stumps:
+    """The distinct ways in which terms split the documents. Terms in the same documents share a stump.
+
+    `postings` (stumps x documents) marks the documents with the term. Stump 0 has none: it only votes
+    for the bias, and belongs to the terms that never occur.
+    """
+
+    postings: sparse.csr_array
+    of_term: np.ndarray
+
+    @classmethod
+    def of(cls, presence: sparse.csr_array) -> Stumps:
+        by_term = presence.tocsc()
+        starts = np.insert(by_term.indptr, 0, 0)
+        postings = sparse.csr_array(
+            (by_term.data, by_term.indices, starts), (len(starts) - 1, by_term.shape[0])
+        )
+        # Random 64-bit keys, summed with wrap-around: two sets of documents all but never collide.
+        keys = np.random.default_rng(0).bit_generator.random_raw(presence.shape[0])
+        running = np.append(np.uint64(0), np.cumsum(keys[postings.indices]))
+        _, first, stumps = np.unique(np.diff(running[starts]), return_index=True, return_inverse=True)
+        return cls(postings[first], stumps[1:])
+
+    def share_out(self, votes: dict[int, np.ndarray], n_targets: int) -> sparse.csr_array:
+        """Votes by stump as votes by term. Nothing tells a stump's terms apart, so they get equal parts."""
+        voters = np.array(sorted(votes.keys() - {0}), int)
+        totals = np.reshape([votes[stump] for stump in voters], (len(voters), n_targets))
+        shares = (totals / np.bincount(self.of_term)[voters, None]).astype(np.float32)
+        has_vote = np.isin(self.of_term, voters, kind="table")
+        values = shares[np.searchsorted(voters, self.of_term[has_vote])]
+        targets = np.tile(np.arange(n_targets, dtype=np.int32), len(values))
+        indptr = (np.append(0, np.cumsum(has_vote)) * n_targets).astype(np.int32)
+        return as_csr(sparse.csr_array((values.ravel(), targets, indptr), (len(has_vote), n_targets)))
+
+
 class Booster:
-    """A sum of stumps in the making, with margins `presence @ votes() + bias`."""
+    """A sum of stumps in the making. Documents of weight zero take no part."""
 
     def __init__(
-        self,
-        presence: sparse.csr_array,
-        Y: LabelSets,
-        weights: np.ndarray,
-        smoothing: float,
-        n_candidates: int | None,
+        self, stumps: Stumps, Y: LabelSets, weights: np.ndarray, smoothing: float, n_candidates: int | None
     ) -> None:
         n_targets = Y.shape[1]
-        self._postings, self._twin_group = _distinct_terms(presence)
-        self._n_candidates = n_candidates or presence.shape[1]
-        total = weights.sum(dtype=np.float64) * n_targets
-        self._smoothing = smoothing / total
+        self._stumps = stumps
+        self._n_candidates = int(n_candidates or stumps.postings.shape[0])
+        self._smoothing = float(smoothing) / (np.count_nonzero(weights) * n_targets)
         # The distribution over (document, target) pairs, negated where the document lacks the target.
-        self._signed = np.repeat(weights[:, None] / -total, n_targets, axis=1)
+        shares = weights.astype(np.float64) / (weights.sum(dtype=np.float64) * n_targets)
+        self._signed = np.repeat(-shares[:, None], n_targets, axis=1)
         self._signed[entry_rows(Y.indptr), Y.indices] *= -1
-        self._votes: list[tuple[np.ndarray, np.ndarray]] = [(np.empty(0, int), np.empty((0, n_targets)))]
-        self.bias = np.zeros(n_targets)
+        self._votes: dict[int, np.ndarray] = {}
+        self._bias = np.zeros(n_targets)
         self.n_rounds = 0
-        self.loss = 1.0
+        # The weighted mean of a document's exponential loss, summed over the targets.
+        self.loss = float(n_targets)
 
-    def run_stage(self, max_rounds: int, min_loss: float = 0.0) -> None:
-        """Run at least one round, and stop early once the mean exponential loss is below `min_loss`."""
-        postings, terms = self._postings, np.arange(self._postings.shape[0])
-        if len(terms) > self._n_candidates:
-            costs = _term_costs(postings.indptr, postings.indices, self._signed)
-            terms = np.sort(np.argpartition(costs, self._n_candidates)[: self._n_candidates])
-            postings = postings[terms]
+    def run_until(self, n_rounds: int, min_loss: float = 0.0) -> None:
+        """Boost until `n_rounds` have been run in all, or `loss` is below `min_loss`."""
+        while self.n_rounds < n_rounds and self.loss >= min_loss:
+            self._run_stage(int(min(self._n_candidates, n_rounds - self.n_rounds)), min_loss)
+
+    def linear_form(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Weights (terms x targets) and a bias, whose margins are `presence @ weights + bias`."""
+        return self._stumps.share_out(self._votes, len(self._bias)), self._bias.astype(np.float32)
+
+    def _run_stage(self, max_rounds: int, min_loss: float) -> None:
+        postings = self._stumps.postings
+        candidates = np.arange(postings.shape[0])
+        if len(candidates) > self._n_candidates:
+            costs = _stump_costs(postings.indptr, postings.indices, self._signed)
+            candidates = np.sort(np.argpartition(costs, self._n_candidates)[: self._n_candidates])
+            postings = postings[candidates]
         by_document = postings.tocsc()
-        votes = np.zeros((len(terms), len(self.bias)))
+        votes = np.zeros((len(candidates), len(self._bias)))
         n_rounds, self.loss = _run_rounds(
             (postings.indptr, postings.indices),
             (by_document.indptr, by_document.indices),
             self._signed,
             votes,
-            self.bias,
+            self._bias,
             self._smoothing,
             max_rounds,
             self.loss,
@@ -63,31 +106,8 @@ class Booster:
         )
         self.n_rounds += n_rounds
         used = votes.any(axis=1)
-        self._votes.append((terms[used], votes[used]))
-
-    def votes(self) -> sparse.csr_array:
-        """What each term's presence adds to each margin, of shape (terms, targets)."""
-        groups, votes = map(np.concatenate, zip(*self._votes, strict=True))
-        used, positions = np.unique(groups, return_inverse=True)
-        merged = np.zeros((len(used), votes.shape[1]))
-        np.add.at(merged, positions, votes)
-        self._votes = [(used, merged)]
-        shares = (merged / np.bincount(self._twin_group)[used, None]).astype(np.float32)
-        voting = np.isin(self._twin_group, used)
-        values = shares[np.searchsorted(used, self._twin_group[voting])]
-        targets = np.tile(np.arange(values.shape[1]), len(values))
-        indptr = np.append(0, np.cumsum(voting)) * values.shape[1]
-        return as_csr(sparse.csr_array((values.ravel(), targets, indptr), (len(voting), values.shape[1])))
-
-
-def _distinct_terms(presence: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
-    """The documents of each group of twins (terms in exactly the same documents), and each term's group."""
-    postings = as_csr(presence.T)
-    # Random 64-bit keys, summed with wrap-around: two different sets of documents all but never collide.
-    keys = np.random.default_rng(0).bit_generator.random_raw(presence.shape[0])
-    running = np.append(np.uint64(0), np.cumsum(keys[postings.indices]))
-    _, first, group = np.unique(np.diff(running[postings.indptr]), return_index=True, return_inverse=True)
-    return postings[first], group
+        for stump, vote in zip(candidates[used].tolist(), votes[used], strict=True):
+            self._votes[stump] = self._votes.get(stump, 0) + vote
 
 
 @kernel
@@ -109,7 +129,7 @@ def _sum_weights(signed: np.ndarray, documents: np.ndarray, sums: np.ndarray) ->
 
 
 @kernel
-def _term_costs(indptr: np.ndarray, documents: np.ndarray, signed: np.ndarray) -> np.ndarray:
+def _stump_costs(indptr: np.ndarray, documents: np.ndarray, signed: np.ndarray) -> np.ndarray:
     n_documents, n_targets = signed.shape
     totals, sums, costs = np.empty((2, n_targets)), np.empty((2, n_targets)), np.zeros(len(indptr) - 1)
     _sum_weights(signed, np.arange(n_documents, dtype=np.int32), totals)
