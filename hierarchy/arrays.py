@@ -61,3 +61,59 @@ def as_csr(X: Matrix) -> sparse.csr_array:
 
 def as_matrix(X: Matrix) -> Matrix:
     return as_csr(X) if sparse.issparse(X) else np.ascontiguousarray(X, np.float32)
+
+
+@kernel
+def best_columns(scores: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's `count` highest scores, best first. Earlier columns win ties."""
+    count = min(count, scores.shape[1])
+    best, values = np.empty((len(scores), count), np.int32), np.empty(count, scores.dtype)
+    for row in range(len(scores)):
+        filled = 0
+        for column in range(scores.shape[1]):
+            score = scores[row, column]
+            if filled < count or score > values[count - 1]:
+                at = min(filled, count - 1)
+                while at > 0 and values[at - 1] < score:
+                    values[at], best[row, at] = values[at - 1], best[row, at - 1]
+                    at -= 1
+                values[at], best[row, at] = score, column
+                filled = min(filled + 1, count)
+    return best
+
+
+def keep_best(scores: np.ndarray, count: int) -> sparse.csr_array:
+    """Each row's `count` highest scores, as a sparse matrix."""
+    columns = np.sort(best_columns(scores, count), axis=1)
+    values = np.take_along_axis(scores, columns, axis=1)
+    indptr = np.arange(len(scores) + 1, dtype=np.int32) * np.int32(columns.shape[1])
+    return sparse.csr_array((values.ravel(), columns.ravel(), indptr), shape=scores.shape)
+
+
+def row_lengths(X: Matrix) -> np.ndarray:
+    """Each row's Euclidean length, with 1 in place of 0 so that it can divide."""
+    if sparse.issparse(X):
+        squares = np.bincount(entry_rows(X.indptr), X.data * X.data, X.shape[0])
+    else:
+        squares = np.sum(X * X, axis=1)
+    return np.sqrt(np.where(squares > 0, squares, 1)).astype(np.float32)
+
+
+def scale_rows(X: Matrix, factors: np.ndarray) -> Matrix:
+    if not sparse.issparse(X):
+        return X * factors[:, None]
+    return sparse.csr_array((X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape)
+
+
+def unit_rows(X: Matrix) -> Matrix:
+    return scale_rows(X, 1 / row_lengths(X))
+
+
+# Reordering the sum lets it run in vector registers; unsigned indices spare the check for negative ones.
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def sparse_dot(dense: np.ndarray, columns: np.ndarray, values: np.ndarray, start: int, end: int) -> float:
+    """The product of a dense vector with the sparse entries `start:end`."""
+    total = np.float32(0)
+    for entry in range(np.uint32(start), np.uint32(end)):
+        total += dense[np.uint32(columns[entry])] * values[entry]
+    return float(total)

@@ -1,19 +1,164 @@
-"""Labels as callers give them."""
+"""The way from a caller's labels to label sets, and back in the form that they were given."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from hierarchy.errors import InputError
+from hierarchy.arrays import LabelSets
+from hierarchy.codes import CodeMatcher
+from hierarchy.errors import InputError, TaxonomyError
+from hierarchy.label_forms import COLLECTIONS, is_indicator, label_lists
+from hierarchy.scores import NodeScores
+from hierarchy.storable import storable
+from hierarchy.task import Task
+from hierarchy.taxonomy import Taxonomy
 
 
-def sample_weights(sample_weight: Any, n_documents: int) -> np.ndarray:
-    """One float32 weight for each document."""
-    weights = (
-        np.ones(n_documents, np.float32) if sample_weight is None else np.array(sample_weight, np.float32)
-    )
-    if weights.shape != (n_documents,):
-        raise InputError(f"sample_weight has shape {weights.shape}, for {n_documents} documents")
-    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("sample weights must be finite, not negative, and not all zero")
-    return weights
+@storable("label_format")
+@dataclass(frozen=True, eq=False)
+class LabelFormat:
+    """`classes` holds the assignable labels, sorted and in the caller's type, and `nodes` their columns.
+
+    `form` is "single", "lists", "indicator" or "sparse".
+    """
+
+    task: Task
+    form: str
+    classes: np.ndarray
+    nodes: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, y: Any, weights: np.ndarray, taxonomy: Taxonomy | None, multi_label: bool | None, inner_nodes: bool | None
+    ) -> tuple[LabelFormat, LabelSets]:
+        """The format of `y`, and its most specific labels. `weights` has one entry for each document."""
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None")
+        if taxonomy is not None and not isinstance(taxonomy, Taxonomy):
+            raise TaxonomyError(f"taxonomy must be a Taxonomy, such as Taxonomy.read(path), not {taxonomy!r}")
+        lists = label_lists(y)
+        if len(lists) != len(weights):
+            raise InputError(f"there are {len(weights)} documents, but labels for {len(lists)}")
+        form = _form(y)
+        if form in ("indicator", "sparse"):
+            names = label_lists(_all_marked(y))[0]
+            if taxonomy is not None and names == list(range(len(names))):
+                if len(names) != len(taxonomy):
+                    raise InputError(f"the indicator matrix has {len(names)} columns for {len(taxonomy)} nodes")
+                names, lists = list(taxonomy.nodes), taxonomy.decode(sparse.csr_array(_matrix(y) != 0))
+        else:
+            names = list(dict.fromkeys(label for labels in lists for label in labels))
+        if not names:
+            raise InputError("no document has a label")
+        taxonomy = Taxonomy.flat(names) if taxonomy is None else taxonomy
+        ids = _match(names, lists, taxonomy)
+        labels = taxonomy.most_specific(taxonomy.encode([ids[label] for label in own] for own in lists))
+        task = Task.infer(taxonomy, labels[weights > 0], multi_label, inner_nodes)
+        _check_learnable(task, labels[weights > 0])
+        if form in ("indicator", "sparse"):
+            values = {taxonomy.index[ids[name]]: name for name in names}
+        else:
+            values = _assignable_values(task, ids)
+        nodes = np.array(list(values), np.int32)
+        task = replace(task, assignable=task.assignable & np.isin(np.arange(len(taxonomy)), nodes))
+        form = "lists" if form == "single" and task.multi_label else form
+        classes = np.array(list(values.values()), _class_type(y, form, names))
+        return cls(task, form, classes, nodes), labels
+
+    def answers(self, labels: LabelSets) -> Any:
+        """Most specific labels in the caller's form; an indicator matrix marks their ancestors too."""
+        if self.form in ("indicator", "sparse"):
+            marks = self.task.taxonomy.close(labels)[:, self.nodes].astype(int)
+            return marks if self.form == "sparse" else marks.toarray()
+        chosen = labels[:, self.nodes].sorted_indices()
+        if self.form == "single":
+            return self.classes[chosen.indices]
+        return [self.classes[own].tolist() for own in np.split(chosen.indices, chosen.indptr[1:-1])]
+
+    def node_ids(self, y: Any) -> list[list[str]]:
+        """More labels in the form of the first, as node ids; one that a flat taxonomy lacks stays as it is."""
+        taxonomy = self.task.taxonomy
+        if self.form in ("indicator", "sparse") and _form(y) in ("indicator", "sparse"):
+            columns = label_lists(sparse.csr_array(_matrix(y) != 0))
+            return [[taxonomy.nodes[node] for node in self.nodes[own]] for own in columns]
+        lists = label_lists(y)
+        ids: dict[object, str] = {}
+        names = list(dict.fromkeys(label for labels in lists for label in labels))
+        if taxonomy.depth == 1:
+            ids = {name: taxonomy.nodes[node] for name, node in zip(self.classes.tolist(), self.nodes, strict=True)}
+        else:
+            ids = _match(names, lists, taxonomy)
+        return [[ids.get(label, str(label)) for label in own] for own in lists]
+
+    def class_probabilities(self, probabilities: NodeScores) -> np.ndarray:
+        """Dense, with columns that follow `classes`; for one label each row sums to one."""
+        dense = probabilities.to_sparse()[:, self.nodes].toarray().astype(np.float64)
+        if self.task.multi_label:
+            return dense
+        dense[~dense.any(axis=1)] = 1
+        return dense / dense.sum(axis=1, keepdims=True)
+
+
+def _check_learnable(task: Task, labels: LabelSets) -> None:
+    if labels.shape[0] < 2:
+        raise InputError("there is only 1 sample (document) to learn from, and one class: give at least two of each")
+    sizes = np.bincount(labels.indices, minlength=labels.shape[1])
+    if not ((sizes > 0) & (sizes < labels.shape[0])).any():
+        shared = ", ".join(map(repr, task.taxonomy.decode(labels[:1])[0])) or "none"
+        raise InputError(f"every document has the same label ({shared}): there is only one class, and two are needed")
+    if not task.assignable[labels.indices].any():
+        raise InputError("every label is an inner node, but inner_nodes=False lets answers stop only at leaves")
+
+
+def _matrix(y: Any) -> Any:
+    return y if sparse.issparse(y) else np.asarray(y)
+
+
+def _all_marked(y: Any) -> Any:
+    """One document that has every column of an indicator matrix."""
+    return y.iloc[:1] == y.iloc[:1] if hasattr(y, "iloc") else sparse.csr_array(np.ones((1, y.shape[1])))
+
+
+def _form(y: Any) -> str:
+    if sparse.issparse(y) or is_indicator(y):
+        return "sparse" if sparse.issparse(y) else "indicator"
+    entries = np.asarray(y, object) if hasattr(y, "__array__") else y
+    if getattr(entries, "ndim", 1) == 2 and entries.shape[1] == 1:
+        return "single"
+    return "lists" if any(isinstance(entry, COLLECTIONS) for entry in entries) else "single"
+
+
+def _match(names: list[object], lists: list[list[object]], taxonomy: Taxonomy) -> dict[object, str]:
+    matcher = CodeMatcher(taxonomy)
+    ids = {}
+    for name in names:
+        try:
+            ids[name] = matcher.match(name)
+        except TaxonomyError as error:
+            place = next((f"document {at + 1}: " for at, own in enumerate(lists) if name in own), "")
+            raise TaxonomyError(f"{place}{error}") from None
+    return ids
+
+
+def _assignable_values(task: Task, ids: dict[object, str]) -> dict[int, object]:
+    """Each assignable node's label in the caller's type, sorted. Integers cannot name a node like "A"."""
+    taxonomy = task.taxonomy
+    nodes = np.flatnonzero(task.assignable).tolist()
+    if any(isinstance(name, str) for name in ids):
+        values: dict[Any, int] = {taxonomy.nodes[node]: node for node in nodes}
+    else:
+        values = {int(taxonomy.nodes[node]): node for node in nodes if taxonomy.nodes[node].isdecimal()}
+        given = {name: taxonomy.index[node] for name, node in ids.items()}
+        values = {name: node for name, node in (values | given).items() if task.assignable[node]}
+    return {node: value for value, node in sorted(values.items())}
+
+
+def _class_type(y: Any, form: str, names: list[object]) -> Any:
+    given = getattr(y, "dtype", None)
+    if form == "single" and isinstance(given, np.dtype) and given.kind in "bf":
+        return given
+    return object if any(isinstance(name, str) for name in names) else None

@@ -163,6 +163,11 @@ class Taxonomy:
         return self._from_columns(lineages)
 
     @cached_property
+    def edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """Parent and child columns of every edge, ordered by child."""
+        return self.parent_matrix.indices, entry_rows(self.parent_matrix.indptr)
+
+    @cached_property
     def is_leaf(self) -> np.ndarray:
         return np.diff(self.child_matrix.indptr) == 0
 
@@ -195,10 +200,6 @@ class Taxonomy:
         specific = closed > closed @ self.parent_matrix
         specific.sort_indices()
         return specific
-
-    def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """Parent and child columns of every edge, ordered by child."""
-        return self.parent_matrix.indices, entry_rows(self.parent_matrix.indptr)
 
     def _from_columns(self, columns: Sequence[Sequence[int]] | Sequence[set[int]]) -> sparse.csr_array:
         rows = np.repeat(np.arange(len(columns)), [len(row) for row in columns])

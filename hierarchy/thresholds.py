@@ -14,7 +14,8 @@ LARGE_NODE_THRESHOLDS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
 def best_f1_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
     """The threshold that gives the highest F1, half way between the scores on its two sides."""
     order = np.argsort(-scores, kind="stable")
-    ranked = np.append(scores[order].astype(np.float64), 0.0)
+    # The last entry stands below every score but zero, which is no evidence and never earns a label.
+    ranked = np.append(scores[order].astype(np.float64), 2 * scores.min(initial=0))
     f1 = np.cumsum(truth[order]) / (truth.sum() + np.arange(1, len(order) + 1))
     f1[ranked[:-1] == ranked[1:]] = 0
     if not f1.any():
@@ -28,6 +29,17 @@ def label_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     thresholds = np.full(scores.shape[1], best_f1_threshold(scores.ravel(), truth.ravel()))
     for label in np.flatnonzero(truth.sum(axis=0) >= MIN_POSITIVES_FOR_OWN_THRESHOLD):
         thresholds[label] = best_f1_threshold(scores[:, label], truth[:, label])
+    return thresholds
+
+
+def node_thresholds(scores: NodeScores, truth: LabelSets) -> np.ndarray:
+    """`label_thresholds` for sparse scores. A true node that is unscored has no say."""
+    right = scores.among(truth)
+    thresholds = np.full(scores.n_nodes, best_f1_threshold(scores.values, right), np.float32)
+    positives = np.bincount(scores.nodes[right], minlength=scores.n_nodes)
+    for node in np.flatnonzero(positives >= MIN_POSITIVES_FOR_OWN_THRESHOLD):
+        own = scores.nodes == node
+        thresholds[node] = best_f1_threshold(scores.values[own], right[own])
     return thresholds
 
 

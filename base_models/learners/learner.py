@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from hierarchy import InputError, LabelSets
 from hierarchy.arrays import Matrix, as_matrix, label_sets
-from hierarchy.labels import sample_weights
+from hierarchy.weights import sample_weights
 from hierarchy.thresholds import label_thresholds
 
 CELLS_PER_BLOCK = 1 << 20
@@ -36,6 +36,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
 
     Alone, it is a scikit-learn classifier on a term matrix, for one label or an indicator matrix.
     """
+
+    ignores_empty_columns = True
 
     @abstractmethod
     def learn(self, X: Matrix, Y: LabelSets, weights: np.ndarray) -> Scorer:

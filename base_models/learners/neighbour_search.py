@@ -1,0 +1,55 @@
+"""Nearest neighbours of sparse rows, with bounded work for each query."""
+
+import numpy as np
+
+from hierarchy.arrays import best_columns, kernel, sparse_dot
+
+CANDIDATES_PER_NEIGHBOUR = 2
+
+
+@kernel
+def search_postings(
+    queries: tuple[np.ndarray, np.ndarray, np.ndarray],
+    documents: tuple[np.ndarray, np.ndarray, np.ndarray],
+    postings: tuple[np.ndarray, np.ndarray, np.ndarray],
+    count: int,
+    budget: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of `documents` with the largest products with each query, and those products.
+
+    All three are CSR parts, and `postings` is the transpose of `documents`. Rare features carry most of a
+    TF-IDF cosine and cost least to follow, so they go first until the budget of postings is spent.
+    """
+    indptr, features, values = queries
+    document_indptr, document_features, document_values = documents
+    starts, holders, held_values = postings
+    n_queries, n_documents = len(indptr) - 1, len(document_indptr) - 1
+    found, products = np.zeros((n_queries, count), np.int32), np.zeros((n_queries, count), np.float32)
+    partial, touched = np.zeros(n_documents, np.float32), np.empty(budget + n_documents, np.int32)
+    query = np.zeros(len(starts) - 1, np.float32)
+    for row in range(n_queries):
+        own, own_values = features[indptr[row] : indptr[row + 1]], values[indptr[row] : indptr[row + 1]]
+        spent, n_touched = 0, 0
+        for at in np.argsort(starts[own + 1] - starts[own], kind="mergesort"):
+            if spent >= budget:
+                break
+            start, end = starts[own[at]], starts[own[at] + 1]
+            spent += end - start
+            for posting in range(np.uint32(start), np.uint32(end)):
+                holder = np.uint32(holders[posting])
+                touched[n_touched] = holder
+                n_touched += partial[holder] == 0
+                partial[holder] += own_values[at] * held_values[posting]
+        rough = np.empty((1, n_touched), np.float32)
+        for at in range(n_touched):
+            rough[0, at], partial[touched[at]] = partial[touched[at]], 0
+        candidates = np.unique(touched[best_columns(rough, CANDIDATES_PER_NEIGHBOUR * count)[0]])
+        query[own] = own_values
+        exact = np.empty((1, len(candidates)), np.float32)
+        for at, candidate in enumerate(candidates):
+            start, end = document_indptr[candidate], document_indptr[candidate + 1]
+            exact[0, at] = sparse_dot(query, document_features, document_values, start, end)
+        query[own] = 0
+        for place, at in enumerate(best_columns(exact, count)[0]):
+            found[row, place], products[row, place] = candidates[at], exact[0, at]
+    return found, products
