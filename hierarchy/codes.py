@@ -67,6 +67,8 @@ class CodeMatcher:
         found = {*spelled, *self._stored_as_number(text)}
         if not spelled:
             found.update(self._repunctuated(text))
+            if zeros_lost and "." in text:
+                found.update(self._repunctuated(f"{text}0"))
         return sorted(found)
 
     def shows_lost_zeros(self, labels: Iterable[str]) -> bool:
@@ -82,6 +84,10 @@ class CodeMatcher:
     def _repunctuated(self, text: str) -> list[str]:
         if not _PUNCTUATED.fullmatch(text):
             return self._by_bare_code.get(text, [])
+        parts = re.split("[/-]", text)
+        if len(parts) > 1 and all(part in self.taxonomy.index for part in parts):
+            # 11/111 is more likely a path, or two labels, than 11111.
+            return []
         bare = _MARKS.sub("", text)
         # Where both have marks, they must stand in the same places: 10.11 is not 101.1.
         same_parts = [n for n in self._by_bare_code.get(bare, []) if _MARKS.split(n) == _MARKS.split(text)]

@@ -59,7 +59,8 @@ class Table:
         return column_key(name) in self._keys
 
     def place(self, line: int) -> str:
-        return f"{self.path}, {'row' if extension(self.path) in WORKBOOKS + PARQUET else 'line'} {line}"
+        unit = "row" if extension(self.path) in WORKBOOKS + PARQUET else "line"
+        return f"{self.path}, {'file' if self.path.is_dir() else unit} {line}"
 
     def find(self, name: str) -> int | None:
         """The position of a column, whatever its case and spacing."""

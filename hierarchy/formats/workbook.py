@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from python_calamine import (
     CalamineError,
@@ -22,7 +23,10 @@ def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sequen
     """The column names and the rows of the named sheet, or else of the one that has the wanted columns."""
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            sheets = {name: workbook.get_sheet_by_name(name) for name in _sheet_names(path, workbook, sheet)}
+            sheets = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+                for name in _sheet_names(path, workbook, sheet)
+            }
     except (CalamineError, OSError) as error:
         raise InputError(f"cannot read {path} as a workbook ({error}); save it again as .xlsx") from None
     headers = {name: find_header(_rows(cells), wanted) for name, cells in sheets.items()}
@@ -62,7 +66,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str]]]:
             for row in range(top + 1, min(bottom, sheet.total_height) + 1):
                 merged[row].append(left - sheet.start[1])
     above: list[str] = []
-    for row, values in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows = cast(Iterator[list[object]], sheet.iter_rows(preserve_errors=True))
+    for row, values in enumerate(rows):
         cells = [value.value if isinstance(value, CellError) else to_text(value) for value in values]
         if any(cells):
             for column in merged.get(row, ()):

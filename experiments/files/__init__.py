@@ -1,0 +1,1 @@
+"""The parts behind `experiments.documents` and `experiments.prediction_files`."""
