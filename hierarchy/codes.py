@@ -15,6 +15,7 @@ _DIGITS = re.compile(r"[0-9]+(\.[0-9]+)?")
 _PRINTED_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,]0+|(\.[0-9]*[1-9]))?")
 # Two characters must precede the first mark, since the outline number 1.1 is not a spelling of 11.
 _PUNCTUATED = re.compile(r"(?=.*[0-9])[0-9A-Za-z]{2,}([./-][0-9A-Za-z]+)+")
+_SCIENTIFIC = re.compile(r"([0-9])[.,]([0-9]+)[eE]\+([0-9]{1,2})")
 _MARKS = re.compile(r"[./-]")
 
 
@@ -35,6 +36,8 @@ class CodeMatcher:
         if len(options) == 1:
             return options[0]
         text = to_text(label)
+        if not options and _SCIENTIFIC.fullmatch(text):
+            raise TaxonomyError(f"label {str(text)!r} may have been rounded as a number; store codes as text")
         if not options:
             raise TaxonomyError(f"label {str(text)!r} is not in the taxonomy{self._close_ids(text)}")
         cause = ""
@@ -78,6 +81,10 @@ class CodeMatcher:
         return any(self._stored_as_number(text) and not self._repunctuated(text) for text in strangers)
 
     def _stored_as_number(self, text: str) -> list[str]:
+        scientific = _SCIENTIFIC.fullmatch(text)
+        # With fewer digits than its exponent, it has been rounded.
+        if scientific and len(scientific[2]) >= (shift := int(scientific[3])):
+            text = f"{scientific[1]}{scientific[2][:shift]}.{scientific[2][shift:]}0"
         printed = _PRINTED_NUMBER.fullmatch(text)
         return self._by_number.get(printed[1] + (printed[2] or ""), []) if printed else []
 

@@ -54,7 +54,7 @@ def row_text(row: Row, parts: list[str]) -> str:
     text = "\n".join(filter(None, map(str.strip, parts)))
     if len(text) > MAX_TEXT_LENGTH and not is_svmlight(row.table.path):
         raise _too_long(row.place)
-    return unicodedata.normalize("NFC", str(text))
+    return unicodedata.normalize("NFC", text.replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _too_long(place: object) -> InputError:

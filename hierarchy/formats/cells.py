@@ -30,7 +30,8 @@ def to_text(value: object) -> str:
     if isinstance(value, Integral):
         return Number(value)
     if isinstance(value, float | Real | Decimal):
-        return Number(str(value).removesuffix(".0"))
+        number = float(value)
+        return Number(int(number) if number.is_integer() and abs(number) < 2**53 else value)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     if isinstance(value, list | dict):

@@ -28,8 +28,8 @@ def read(content, taxonomy=None, name="a.csv", **layout):
 
 
 def test_default_columns_and_the_count_of_skipped_rows():
-    documents = read("text,label\n cafe\u0301 ,01 | 1|01\n,x\nb,\nc,NA\nd,\"['p', 'q']\"\n")
-    assert (documents.ids, documents.inputs) == (["1", "4", "5"], ["café", "c", "d"])
+    documents = read("text,label\n cafe\u0301\u00a0bar ,01 | 1|01\n,x\nb,\nc,NA\nd,\"['p', 'q']\"\n")
+    assert (documents.ids, documents.inputs) == (["1", "4", "5"], ["café bar", "c", "d"])
     assert documents.labels == [["01", "1"], ["NA"], ["p", "q"]]
     assert (documents.n_without_text, documents.n_without_label) == (1, 1)
     assert documents.taxonomy is documents.groups is documents.weights is None
