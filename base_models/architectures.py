@@ -37,7 +37,9 @@ class Layout:
 
     @classmethod
     def of(cls, problems: list[Problem]) -> Layout:
-        scopes = np.repeat([problem.scope for problem in problems], [len(problem.targets) for problem in problems])
+        scopes = np.repeat(
+            [problem.scope for problem in problems], [len(problem.targets) for problem in problems]
+        )
         return cls(np.concatenate([problem.targets for problem in problems]), scopes)
 
 
@@ -182,7 +184,12 @@ def _add_best_child(
 
 @kernel
 def _multiply_down(
-    local: np.ndarray, columns: np.ndarray, scopes: np.ndarray, nodes: np.ndarray, n_nodes: int, whole_path: bool
+    local: np.ndarray,
+    columns: np.ndarray,
+    scopes: np.ndarray,
+    nodes: np.ndarray,
+    n_nodes: int,
+    whole_path: bool,
 ) -> np.ndarray:
     """A node with several parents takes the lowest of its scores, as its label implies them all."""
     scores = np.ones((len(local), n_nodes), np.float32)
@@ -199,7 +206,12 @@ def _multiply_down(
 
 @kernel
 def _gate_down(
-    local: np.ndarray, columns: np.ndarray, scopes: np.ndarray, nodes: np.ndarray, n_nodes: int, threshold: float
+    local: np.ndarray,
+    columns: np.ndarray,
+    scopes: np.ndarray,
+    nodes: np.ndarray,
+    n_nodes: int,
+    threshold: float,
 ) -> np.ndarray:
     scores = np.zeros((len(local), n_nodes), np.float32)
     for document, row in enumerate(scores):

@@ -64,7 +64,9 @@ class HierarchicalClassifier(TaxonomyClassifierMixin, BaseEstimator):
             check_number("threshold", self.threshold, 0, 1)
         X = as_matrix(validate_data(self, X, accept_sparse="csr", dtype=np.float32))
         weights = sample_weights(sample_weight, X.shape[0])
-        self.format_, labels = LabelFormat.learn(y, weights, self.taxonomy, self.multi_label, self.inner_nodes)
+        self.format_, labels = LabelFormat.learn(
+            y, weights, self.taxonomy, self.multi_label, self.inner_nodes
+        )
         task = self.format_.task
         examples = Examples(task, X, labels, weights, np.zeros(len(weights), bool))[weights > 0]
         self.scorer_ = member.learn(examples)

@@ -19,7 +19,6 @@ from hierarchy.arrays import Matrix, kernel
 from hierarchy.storable import storable
 
 
-
 @storable("local_model")
 @dataclass(frozen=True, eq=False)
 class LocalModel:
@@ -61,7 +60,11 @@ class HierarchicalScorer:
         X = X if selected is None else X[:, selected]
         models, constants, offset = [], [], 0
         for problem in architecture.problems(task):
-            rows = slice(None) if problem.scope == ROOT else by_node.indices[slice(*by_node.indptr[problem.scope :][:2])]
+            rows = (
+                slice(None)
+                if problem.scope == ROOT
+                else by_node.indices[slice(*by_node.indptr[problem.scope :][:2])]
+            )
             # A label implies its ancestors, so every document of a target lies within the scope.
             sizes = by_node.indptr[problem.targets + 1] - by_node.indptr[problem.targets]
             n_documents = len(weights[rows])
@@ -77,7 +80,12 @@ class HierarchicalScorer:
                 scorer = learner.learn(local, Y, weights[rows])
                 models.append(LocalModel(scorer, _within(selected, features), offset + open_targets))
             offset += len(sizes)
-        return cls(task, architecture, _merge_linear(models, n_features), np.concatenate(constants).astype(np.float32))
+        return cls(
+            task,
+            architecture,
+            _merge_linear(models, n_features),
+            np.concatenate(constants).astype(np.float32),
+        )
 
     @cached_property
     def layout(self) -> Layout:
@@ -111,7 +119,9 @@ def _merge_linear(models: list[LocalModel], n_features: int) -> list[LocalModel]
         parts, outputs = [], []
         for model in models:
             if isinstance(model.scorer, LinearScorer) and model.scorer.on_presence == on_presence:
-                parts.append((np.arange(n_features) if model.features is None else model.features, model.scorer))
+                parts.append(
+                    (np.arange(n_features) if model.features is None else model.features, model.scorer)
+                )
                 outputs.append(model.outputs)
         if parts:
             merged.append(LocalModel(LinearScorer.join(parts, n_features), None, np.concatenate(outputs)))

@@ -32,7 +32,11 @@ class Examples:
 
     def __getitem__(self, rows: np.ndarray) -> Examples:
         return replace(
-            self, X=self.X[rows], labels=self.labels[rows], weights=self.weights[rows], is_name=self.is_name[rows]
+            self,
+            X=self.X[rows],
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            is_name=self.is_name[rows],
         )
 
 
@@ -61,6 +65,10 @@ class Member(BaseEstimator, ABC):
 
     def check_settings(self) -> None:
         """Refuse, before any training, what would fail in it."""
+
+    @property
+    def is_neural(self) -> bool:
+        return self.uses_all_cores or self.view == "embedding"
 
     @property
     def needs_text(self) -> bool:

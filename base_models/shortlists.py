@@ -44,7 +44,10 @@ def shortlist(task: Task, scores: Sequence[NodeScores], fallback: np.ndarray, co
     proposed last, so that a document that no model can place has candidates all the same.
     """
     ranked, shape = ranked_nodes(task), scores[0].shape
-    rows, nodes = [np.repeat(np.arange(shape[0], dtype=np.int32), len(fallback))], [np.tile(fallback, shape[0])]
+    rows, nodes = (
+        [np.repeat(np.arange(shape[0], dtype=np.int32), len(fallback))],
+        [np.tile(fallback, shape[0])],
+    )
     votes = [np.full(len(rows[0]), 1e-6, np.float32)]
     for proposals in (own.where(ranked[own.nodes]) for own in scores):
         rows.append(proposals.rows)

@@ -24,7 +24,9 @@ class TextViewer:
     encoder: FrozenEncoder | None
 
     @classmethod
-    def learn(cls, texts: np.ndarray, language: str | None, encoder: FrozenEncoder | None) -> tuple[TextViewer, Views]:
+    def learn(
+        cls, texts: np.ndarray, language: str | None, encoder: FrozenEncoder | None
+    ) -> tuple[TextViewer, Views]:
         features, terms = TextFeatures.learn(texts.tolist(), language)
         viewer = cls(features, encoder)
         return viewer, viewer.extend(_text_views(texts, terms), ["embedding"] if encoder else [])

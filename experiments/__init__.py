@@ -1,0 +1,1 @@
+"""The command line, file handling, runners, studies, reports and benchmarks."""

@@ -2,6 +2,9 @@
 
 from hierarchy.arrays import LabelSets
 from hierarchy.errors import HardstackError, InputError, ModelFileError, SettingError, TaxonomyError
+from hierarchy.folds import LabelSetKFold
+from hierarchy.metrics import hierarchical_scores, scores_by_level
+from hierarchy.scorers import make_hierarchical_scorer
 from hierarchy.scores import NodeScores
 from hierarchy.task import Task
 from hierarchy.taxonomy import Taxonomy
@@ -9,6 +12,7 @@ from hierarchy.taxonomy import Taxonomy
 __all__ = [
     "HardstackError",
     "InputError",
+    "LabelSetKFold",
     "LabelSets",
     "ModelFileError",
     "NodeScores",
@@ -16,4 +20,7 @@ __all__ = [
     "Task",
     "Taxonomy",
     "TaxonomyError",
+    "hierarchical_scores",
+    "make_hierarchical_scorer",
+    "scores_by_level",
 ]

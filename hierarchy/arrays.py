@@ -21,6 +21,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
 
+def vector_kernel(function: Function) -> Function:
+    """A `kernel` that may reorder and fuse its arithmetic, which lets sums run in vector registers."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function))
+
+
 def entry_rows(indptr: np.ndarray) -> np.ndarray:
     """The row of each stored entry of a compressed sparse row structure."""
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
@@ -50,9 +55,9 @@ def sigmoid(margins: np.ndarray) -> np.ndarray:
 
 def as_csr(X: Matrix) -> sparse.csr_array:
     """One layout for kernels, so that each compiles once: float32, sorted int32 indices, no repeats."""
-    if isinstance(X, sparse.csr_array) and (X.dtype, X.indices.dtype) == (np.float32, np.int32):
-        if X.has_canonical_format:
-            return X
+    is_csr = isinstance(X, sparse.csr_array)
+    if is_csr and (X.dtype, X.indices.dtype) == (np.float32, np.int32) and X.has_canonical_format:
+        return X
     csr = sparse.csr_array(X, dtype=np.float32, copy=True)
     csr.sum_duplicates()
     csr.indices, csr.indptr = sparse.safely_cast_index_arrays(csr, np.int32)
@@ -102,18 +107,10 @@ def row_lengths(X: Matrix) -> np.ndarray:
 def scale_rows(X: Matrix, factors: np.ndarray) -> Matrix:
     if not sparse.issparse(X):
         return X * factors[:, None]
-    return sparse.csr_array((X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape)
+    return sparse.csr_array(
+        (X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape
+    )
 
 
 def unit_rows(X: Matrix) -> Matrix:
     return scale_rows(X, 1 / row_lengths(X))
-
-
-# Reordering the sum lets it run in vector registers; unsigned indices spare the check for negative ones.
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def sparse_dot(dense: np.ndarray, columns: np.ndarray, values: np.ndarray, start: int, end: int) -> float:
-    """The product of a dense vector with the sparse entries `start:end`."""
-    total = np.float32(0)
-    for entry in range(np.uint32(start), np.uint32(end)):
-        total += dense[np.uint32(columns[entry])] * values[entry]
-    return float(total)

@@ -21,6 +21,7 @@ class Decoder:
 
     task: Task
     thresholds: np.ndarray
+    max_labels: int | None = None
 
     @classmethod
     def at(cls, task: Task, threshold: float = 0.5) -> Decoder:
@@ -53,7 +54,11 @@ class Decoder:
             task.allows_empty,
         )
         chosen = label_sets(probabilities.rows[ends], probabilities.nodes[ends], probabilities.shape)
-        return task.taxonomy.most_specific(chosen if task.allows_empty else _or_first(task, chosen))
+        answers = task.taxonomy.most_specific(chosen if task.allows_empty else _or_first(task, chosen))
+        if self.max_labels is None:
+            return answers
+        said = NodeScores.from_sparse(answers)
+        return said.with_values(probabilities.at(said, 0.0)).top(self.max_labels).labels()
 
 
 def _or_first(task: Task, answers: LabelSets) -> LabelSets:
@@ -71,7 +76,12 @@ def label_probabilities(task: Task, probabilities: NodeScores) -> NodeScores:
         return probabilities.where(assignable)
     lineages = task.taxonomy.lineage_matrix
     own = _subtract_descendants(
-        probabilities.indptr, probabilities.nodes, probabilities.values, lineages.indptr, lineages.indices, task.assignable
+        probabilities.indptr,
+        probabilities.nodes,
+        probabilities.values,
+        lineages.indptr,
+        lineages.indices,
+        task.assignable,
     )
     return probabilities.with_values(own).where(assignable)
 
@@ -88,7 +98,9 @@ def sum_upward(taxonomy: Taxonomy, exclusive: NodeScores) -> NodeScores:
 def make_consistent(taxonomy: Taxonomy, scores: NodeScores) -> NodeScores:
     """Scores in which no child exceeds a parent: the mean of capping children and of raising parents."""
     parents = taxonomy.parent_matrix
-    return scores.with_values(_reconcile(scores.indptr, scores.nodes, scores.values, parents.indptr, parents.indices))
+    return scores.with_values(
+        _reconcile(scores.indptr, scores.nodes, scores.values, parents.indptr, parents.indices)
+    )
 
 
 def parent_entries(taxonomy: Taxonomy, scores: NodeScores) -> np.ndarray:
@@ -104,7 +116,9 @@ def _find(nodes: np.ndarray, start: int, end: int, node: int) -> int:
 
 
 @kernel
-def _parent_entries(indptr: np.ndarray, nodes: np.ndarray, parent_indptr: np.ndarray, parents: np.ndarray) -> np.ndarray:
+def _parent_entries(
+    indptr: np.ndarray, nodes: np.ndarray, parent_indptr: np.ndarray, parents: np.ndarray
+) -> np.ndarray:
     found = np.full(len(nodes), -1, np.int64)
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
@@ -165,7 +179,7 @@ def _best_paths(
     assignable: np.ndarray,
     allows_empty: bool,
 ) -> np.ndarray:
-    """Mark the chosen assignable entries. Exact on a tree; in a DAG a node is reached by its deepest parent."""
+    """Mark the chosen assignable entries. Exact on a tree; in a DAG, paths follow the deepest parents."""
     above = _parent_entries(indptr, nodes, parent_indptr, parents)
     chosen = np.zeros(len(nodes), np.bool_)
     for row in range(len(indptr) - 1):

@@ -41,7 +41,9 @@ class FittedEstimators:
             problems: Any = [(X[rows[order]], classes[order], weights[rows[order]])]
         else:
             by_target = Y.T.tocsr()
-            problems = ((X, np.where(by_target[[at]].toarray()[0], at, -1), weights) for at in range(Y.shape[1]))
+            problems = (
+                (X, np.where(by_target[[at]].toarray()[0], at, -1), weights) for at in range(Y.shape[1])
+            )
         fitted = [_fit(estimator, *problem, seed) for problem in problems if len(np.unique(problem[1])) > 1]
         return cls(fitted, (sizes == Y.shape[0]).astype(np.float32))
 
@@ -54,7 +56,9 @@ class FittedEstimators:
 
 
 def check_classifier(name: str, estimator: Any) -> None:
-    if not (isinstance(estimator, BaseEstimator) and hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+    if not (
+        isinstance(estimator, BaseEstimator) and hasattr(estimator, "fit") and hasattr(estimator, "predict")
+    ):
         raise SettingError(f"{name} must be a scikit-learn classifier, not {estimator!r}")
 
 
@@ -62,13 +66,19 @@ def reads_text(estimator: Any) -> bool:
     """Whether the estimator, or a step inside it, is a text vectoriser."""
     if not isinstance(estimator, BaseEstimator):
         return False
-    parts = [part for part in [estimator, *estimator.get_params().values()] if isinstance(part, BaseEstimator)]
-    return any(get_tags(part).input_tags.string and not get_tags(part).input_tags.two_d_array for part in parts)
+    parts = [
+        part for part in [estimator, *estimator.get_params().values()] if isinstance(part, BaseEstimator)
+    ]
+    return any(
+        get_tags(part).input_tags.string and not get_tags(part).input_tags.two_d_array for part in parts
+    )
 
 
 def _fit(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray, seed: int) -> Any:
     fitted = clone(estimator)
-    unseeded = [key for key, value in fitted.get_params().items() if key.endswith("random_state") and value is None]
+    unseeded = [
+        key for key, value in fitted.get_params().items() if key.endswith("random_state") and value is None
+    ]
     fitted.set_params(**dict.fromkeys(unseeded, seed))
     if (weights == 1).all():
         return fitted.fit(_acceptable(fitted, X), y)

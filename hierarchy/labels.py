@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,12 @@ class LabelFormat:
 
     @classmethod
     def learn(
-        cls, y: Any, weights: np.ndarray, taxonomy: Taxonomy | None, multi_label: bool | None, inner_nodes: bool | None
+        cls,
+        y: Any,
+        weights: np.ndarray,
+        taxonomy: Taxonomy | None,
+        multi_label: bool | None,
+        inner_nodes: bool | None,
     ) -> tuple[LabelFormat, LabelSets]:
         """The format of `y`, and its most specific labels. `weights` has one entry for each document."""
         if y is None:
@@ -41,14 +47,15 @@ class LabelFormat:
         if taxonomy is not None and not isinstance(taxonomy, Taxonomy):
             raise TaxonomyError(f"taxonomy must be a Taxonomy, such as Taxonomy.read(path), not {taxonomy!r}")
         lists = label_lists(y)
-        if len(lists) != len(weights):
-            raise InputError(f"there are {len(weights)} documents, but labels for {len(lists)}")
+        _check_count(lists, len(weights))
         form = _form(y)
         if form in ("indicator", "sparse"):
             names = label_lists(_all_marked(y))[0]
             if taxonomy is not None and names == list(range(len(names))):
                 if len(names) != len(taxonomy):
-                    raise InputError(f"the indicator matrix has {len(names)} columns for {len(taxonomy)} nodes")
+                    raise InputError(
+                        f"the indicator matrix has {len(names)} columns for {len(taxonomy)} nodes"
+                    )
                 names, lists = list(taxonomy.nodes), taxonomy.decode(sparse.csr_array(_matrix(y) != 0))
         else:
             names = list(dict.fromkeys(label for labels in lists for label in labels))
@@ -80,7 +87,7 @@ class LabelFormat:
         return [self.classes[own].tolist() for own in np.split(chosen.indices, chosen.indptr[1:-1])]
 
     def node_ids(self, y: Any) -> list[list[str]]:
-        """More labels in the form of the first, as node ids; one that a flat taxonomy lacks stays as it is."""
+        """More labels in the same form, as node ids; one that a flat taxonomy lacks stays as it is."""
         taxonomy = self.task.taxonomy
         if self.form in ("indicator", "sparse") and _form(y) in ("indicator", "sparse"):
             columns = label_lists(sparse.csr_array(_matrix(y) != 0))
@@ -89,10 +96,20 @@ class LabelFormat:
         ids: dict[object, str] = {}
         names = list(dict.fromkeys(label for labels in lists for label in labels))
         if taxonomy.depth == 1:
-            ids = {name: taxonomy.nodes[node] for name, node in zip(self.classes.tolist(), self.nodes, strict=True)}
+            ids = {
+                name: taxonomy.nodes[node]
+                for name, node in zip(self.classes.tolist(), self.nodes, strict=True)
+            }
         else:
             ids = _match(names, lists, taxonomy)
         return [[ids.get(label, str(label)) for label in own] for own in lists]
+
+    def encode(self, y: Any, n_documents: int) -> tuple[LabelSets, np.ndarray]:
+        """More documents' most specific labels, and a mask of those with a label that the taxonomy lacks."""
+        taxonomy, lists = self.task.taxonomy, self.node_ids(y)
+        _check_count(lists, n_documents)
+        known = [[label for label in own if label in taxonomy.index] for own in lists]
+        return taxonomy.most_specific(taxonomy.encode(known)), np.array([*map(ne, known, lists)], bool)
 
     def class_probabilities(self, probabilities: NodeScores) -> np.ndarray:
         """Dense, with columns that follow `classes`; for one label each row sums to one."""
@@ -103,15 +120,26 @@ class LabelFormat:
         return dense / dense.sum(axis=1, keepdims=True)
 
 
+def _check_count(lists: list[Any], n_documents: int) -> None:
+    if len(lists) != n_documents:
+        raise InputError(f"there are {n_documents} documents, but labels for {len(lists)}")
+
+
 def _check_learnable(task: Task, labels: LabelSets) -> None:
     if labels.shape[0] < 2:
-        raise InputError("there is only 1 sample (document) to learn from, and one class: give at least two of each")
+        raise InputError(
+            "there is only 1 sample (document) to learn from, and one class: give at least two of each"
+        )
     sizes = np.bincount(labels.indices, minlength=labels.shape[1])
     if not ((sizes > 0) & (sizes < labels.shape[0])).any():
         shared = ", ".join(map(repr, task.taxonomy.decode(labels[:1])[0])) or "none"
-        raise InputError(f"every document has the same label ({shared}): there is only one class, and two are needed")
+        raise InputError(
+            f"every document has the same label ({shared}): there is only one class, and two are needed"
+        )
     if not task.assignable[labels.indices].any():
-        raise InputError("every label is an inner node, but inner_nodes=False lets answers stop only at leaves")
+        raise InputError(
+            "every label is an inner node, but inner_nodes=False lets answers stop only at leaves"
+        )
 
 
 def _matrix(y: Any) -> Any:
@@ -134,10 +162,10 @@ def _form(y: Any) -> str:
 
 def _match(names: list[object], lists: list[list[object]], taxonomy: Taxonomy) -> dict[object, str]:
     matcher = CodeMatcher(taxonomy)
-    ids = {}
+    ids, zeros_lost = {}, matcher.shows_lost_zeros(name for name in names if isinstance(name, str))
     for name in names:
         try:
-            ids[name] = matcher.match(name)
+            ids[name] = matcher.match(name, zeros_lost)
         except TaxonomyError as error:
             place = next((f"document {at + 1}: " for at, own in enumerate(lists) if name in own), "")
             raise TaxonomyError(f"{place}{error}") from None

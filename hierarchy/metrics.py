@@ -11,9 +11,9 @@ import numpy as np
 
 from hierarchy.arrays import LabelSets
 from hierarchy.label_forms import closed_label_sets
-from hierarchy.weights import sample_weights
 from hierarchy.settings import check_integer
 from hierarchy.taxonomy import Taxonomy
+from hierarchy.weights import sample_weights
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Learners of flat problems on a term matrix."""

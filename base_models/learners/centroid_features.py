@@ -39,7 +39,9 @@ class CentroidFeaturesClassifier(Learner):
         check_integer("n_nearest", self.n_nearest, 1)
         if self.learner is not None:
             if not isinstance(self.learner, Learner):
-                raise SettingError(f"learner must be one of the learners in base_models, not {self.learner!r}")
+                raise SettingError(
+                    f"learner must be one of the learners in base_models, not {self.learner!r}"
+                )
             self.learner.check_settings()
 
     def learn(self, X: Matrix, Y: LabelSets, weights: np.ndarray) -> CentroidFeaturesScorer:
@@ -47,12 +49,15 @@ class CentroidFeaturesClassifier(Learner):
         sums = target_sums(X, Y, weights)
         centroids, lengths = CentroidScorer.from_sums(sums, None), row_lengths(sums)
         blocks = []
-        for rows, own, own_weights in zip(*(row_blocks(part, Y.shape[1]) for part in (X, Y, weights)), strict=True):
+        for rows, own, own_weights in zip(
+            *(row_blocks(part, Y.shape[1]) for part in (X, Y, weights)), strict=True
+        ):
             similarities = centroids.similarities(rows)
             _leave_self_out(similarities, own, own_weights, lengths)
             blocks.append(_meta_features(similarities, self.n_nearest))
         learner = LinearSVMClassifier() if self.learner is None else self.learner
-        scorer = learner.learn(as_csr(sparse.vstack(blocks, format="csr")), Y, weights)
+        features = as_csr(sparse.vstack(blocks)) if sparse.issparse(blocks[0]) else np.concatenate(blocks)
+        scorer = learner.learn(features, Y, weights)
         return CentroidFeaturesScorer(centroids, self.n_nearest, scorer)
 
 
@@ -66,8 +71,8 @@ def _leave_self_out(similarities: np.ndarray, Y: LabelSets, weights: np.ndarray,
     similarities[rows, targets] = np.where(squares > 1e-3 * weight**2, others, 0)
 
 
-def _meta_features(similarities: np.ndarray, n_nearest: int) -> sparse.csr_array:
+def _meta_features(similarities: np.ndarray, n_nearest: int) -> Matrix:
     # Squares favour the nearest centroids, and unit length makes short and long texts alike.
     nearest = keep_best(similarities, n_nearest)
     nearest.data *= np.abs(nearest.data)
-    return unit_rows(nearest)
+    return unit_rows(nearest.toarray() if similarities.shape[1] <= 4 * n_nearest else nearest)

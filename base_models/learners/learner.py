@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from hierarchy import InputError, LabelSets
 from hierarchy.arrays import Matrix, as_matrix, label_sets
-from hierarchy.weights import sample_weights
 from hierarchy.thresholds import label_thresholds
+from hierarchy.weights import sample_weights
 
 CELLS_PER_BLOCK = 1 << 20
 

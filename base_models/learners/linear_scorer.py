@@ -47,11 +47,10 @@ class LinearScorer:
     def scores(self, X: Matrix) -> np.ndarray:
         return sigmoid(self.margins(X) * np.float32(self.slope))
 
-    def contributions(self, row: Matrix, target: int) -> tuple[np.ndarray, np.ndarray]:
-        """The features of one document, and what each adds to its margin for `target`."""
+    def contributions(self, row: Matrix, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features of one document, and what each adds to the sum of its margins for `targets`."""
         inputs = as_csr(self._inputs(row))
-        weights = self.weights[inputs.indices][:, [target]]
-        return inputs.indices, inputs.data * (weights.toarray() if sparse.issparse(weights) else weights)[:, 0]
+        return inputs.indices, inputs.data * self.weights[inputs.indices][:, targets].sum(axis=1)
 
     def _inputs(self, X: Matrix) -> Matrix:
         return (X > 0).astype(np.float32) if self.on_presence else X

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hierarchy.arrays import best_columns, kernel, sparse_dot
+from hierarchy.arrays import best_columns, kernel, vector_kernel
 
 CANDIDATES_PER_NEIGHBOUR = 2
 
@@ -17,8 +17,8 @@ def search_postings(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `documents` with the largest products with each query, and those products.
 
-    All three are CSR parts, and `postings` is the transpose of `documents`. Rare features carry most of a
-    TF-IDF cosine and cost least to follow, so they go first until the budget of postings is spent.
+    All three are CSR parts, and `postings` is the transpose of `documents`. Rare, heavy features carry most
+    of a cosine and cost least to follow, so they go first until the budget of postings is spent.
     """
     indptr, features, values = queries
     document_indptr, document_features, document_values = documents
@@ -30,7 +30,7 @@ def search_postings(
     for row in range(n_queries):
         own, own_values = features[indptr[row] : indptr[row + 1]], values[indptr[row] : indptr[row + 1]]
         spent, n_touched = 0, 0
-        for at in np.argsort(starts[own + 1] - starts[own], kind="mergesort"):
+        for at in np.argsort((starts[own + 1] - starts[own]) / (own_values**2 + 1e-12), kind="mergesort"):
             if spent >= budget:
                 break
             start, end = starts[own[at]], starts[own[at] + 1]
@@ -48,8 +48,18 @@ def search_postings(
         exact = np.empty((1, len(candidates)), np.float32)
         for at, candidate in enumerate(candidates):
             start, end = document_indptr[candidate], document_indptr[candidate + 1]
-            exact[0, at] = sparse_dot(query, document_features, document_values, start, end)
+            exact[0, at] = _dot(query, document_features, document_values, start, end)
         query[own] = 0
         for place, at in enumerate(best_columns(exact, count)[0]):
             found[row, place], products[row, place] = candidates[at], exact[0, at]
     return found, products
+
+
+@vector_kernel
+def _dot(dense: np.ndarray, columns: np.ndarray, values: np.ndarray, start: int, end: int) -> float:
+    """The product of a dense vector with the sparse entries `start:end`."""
+    total = np.float32(0)
+    # Unsigned indices spare the check for negative ones.
+    for entry in range(np.uint32(start), np.uint32(end)):
+        total += dense[np.uint32(columns[entry])] * values[entry]
+    return float(total)

@@ -75,7 +75,9 @@ class NeighboursClassifier(Learner):
         check_integer("budget", self.budget, 1)
 
     def learn(self, X: Matrix, Y: LabelSets, weights: np.ndarray) -> NeighbourScorer:
-        return NeighbourScorer(unit_rows(X), Y, weights, int(self.n_neighbors), float(self.sharpness), int(self.budget))
+        return NeighbourScorer(
+            unit_rows(X), Y, weights, int(self.n_neighbors), float(self.sharpness), int(self.budget)
+        )
 
 
 def _parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -88,7 +90,9 @@ def _best(products: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _add_votes(rows: np.ndarray, shares: np.ndarray, indptr: np.ndarray, targets: np.ndarray, n_targets: int) -> np.ndarray:
+def _add_votes(
+    rows: np.ndarray, shares: np.ndarray, indptr: np.ndarray, targets: np.ndarray, n_targets: int
+) -> np.ndarray:
     scores = np.zeros((len(rows), n_targets), np.float32)
     for document in range(len(rows)):
         for place, row in enumerate(rows[document]):

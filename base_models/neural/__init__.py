@@ -1,0 +1,1 @@
+"""Transformer models. Importing these modules does not import torch."""

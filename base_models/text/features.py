@@ -55,19 +55,22 @@ class TextFeatures:
 
     def transform(self, texts: Sequence[str]) -> dict[str, sparse.csr_array]:
         tokens = Tokens(texts, self.language)
-        counts = {"stems": tokens.stem_counts(), "pairs": tokens.pair_counts(self.stems.columns(tokens.stems))}
+        counts = {
+            "stems": tokens.stem_counts(),
+            "pairs": tokens.pair_counts(self.stems.columns(tokens.stems)),
+        }
         if self.ngrams is not None:
             counts["ngrams"] = tokens.ngram_counts()
         return self._views(tokens, counts)
 
-    def term(self, column: int) -> str | None:
-        """The stem or pair of stems in a column of either view; None for a character n-gram."""
+    def stems_of(self, column: int) -> list[str]:
+        """The stem or the pair of stems in a column of either view; none for a character n-gram."""
         if column < len(self.stems):
-            return str(self.stems.terms[column])
+            return [self.stems.terms[column]]
         if column < len(self.stems) + len(self.pairs):
             key = int(self.pairs.terms[column - len(self.stems)])
-            return " ".join(self.stems.terms[stem] for stem in pair_stems(key))
-        return None
+            return [self.stems.terms[stem] for stem in pair_stems(key)]
+        return []
 
     def _views(self, tokens: Tokens, counts: dict[str, Counts]) -> dict[str, sparse.csr_array]:
         length = np.linalg.norm([SHARES[kind] for kind in counts])

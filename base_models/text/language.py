@@ -63,7 +63,9 @@ def stop_word_list(language: str | None) -> list[str]:
 
 def check_language(language: object) -> None:
     is_code = isinstance(language, str) and len(language) == 2 and language.isascii()
-    if language is not None and not (is_code and (language in stop_words.LANGUAGE_MAPPING or _has_stemmer(language))):
+    if language is not None and not (
+        is_code and (language in stop_words.LANGUAGE_MAPPING or _has_stemmer(language))
+    ):
         raise SettingError(
             f"language {language!r} is not known: give a two-letter code such as 'en' or 'pt', "
             "or none for no stemming and no stop words"

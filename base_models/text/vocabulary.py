@@ -22,12 +22,16 @@ class Vocabulary:
     idf: np.ndarray
 
     @classmethod
-    def learn(cls, terms: Sequence[str] | np.ndarray, counts: sparse.csr_array, min_documents: int = 1) -> Vocabulary:
+    def learn(
+        cls, terms: Sequence[str] | np.ndarray, counts: sparse.csr_array, min_documents: int = 1
+    ) -> Vocabulary:
         """From counts of shape (documents, terms). Terms are texts, or integer keys in sorted order."""
         frequencies = np.bincount(counts.indices, minlength=len(terms))
         kept = np.flatnonzero(frequencies >= min_documents)
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + np.append(frequencies[kept], 1)))
-        kept_terms = terms[kept] if isinstance(terms, np.ndarray) else tuple(terms[at] for at in kept.tolist())
+        kept_terms = (
+            terms[kept] if isinstance(terms, np.ndarray) else tuple(terms[at] for at in kept.tolist())
+        )
         return cls(kept_terms, idf.astype(np.float32))
 
     def __len__(self) -> int:

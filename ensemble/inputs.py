@@ -1,0 +1,61 @@
+"""The caller's `X`: texts, or a feature matrix."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hierarchy import InputError
+from hierarchy.limits import MAX_TEXT_LENGTH
+
+
+def as_texts(X: Any, expected: bool = False) -> np.ndarray | None:
+    """An object array of texts, or None where `X` is a matrix. A missing text is an empty one.
+
+    The columns of a table of texts are joined. Where texts are `expected`, nothing else passes.
+    """
+    if isinstance(X, str | bytes):
+        raise InputError("X is a single text: pass a list with one text for each document")
+    is_numeric = sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind not in "OUT")
+    cells = np.empty((1, 0), object) if is_numeric else np.asarray(X, dtype=object)
+    if cells.ndim in (1, 2) and cells.size and not is_numeric:
+        cells = cells.reshape(len(cells), -1)
+        is_text, missing = np.frompyfunc(isinstance, 2, 1)(cells, str).astype(bool), pd.isna(cells)
+        if is_text.any() or (expected and missing.all()):
+            if len(others := np.argwhere(~is_text & ~missing)):
+                row, column = others[0]
+                raise InputError(f"X holds texts, but document {row + 1} has {cells[row, column]!r:.60}")
+            return _within_limit(["\n".join(row) for row in np.where(missing, "", cells).tolist()])
+    if cells.shape[:1] == (0,) and expected:
+        return np.empty(0, object)
+    if expected:
+        raise InputError("this model was trained on texts: pass one text for each document")
+    return None
+
+
+def _within_limit(texts: list[str]) -> np.ndarray:
+    for position, text in enumerate(texts):
+        if len(text) > MAX_TEXT_LENGTH:
+            raise InputError(
+                f"document {position + 1} has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}"
+            )
+    return np.array(texts, object)
+
+
+def document_ids(values: Any, count: int, name: str = "ids") -> np.ndarray:
+    """One text for each document; by default its row number, from 1."""
+    ids = np.array([str(value) for value in (range(1, count + 1) if values is None else values)], object)
+    _check_length(name, ids, count)
+    return ids
+
+
+def document_mask(name: str, values: Any, count: int) -> np.ndarray:
+    mask = np.zeros(count, bool) if values is None else np.asarray(values, bool)
+    _check_length(name, mask, count)
+    return mask
+
+
+def _check_length(name: str, values: np.ndarray, count: int) -> None:
+    if values.shape != (count,):
+        raise InputError(f"{name} has {values.size:,} entries for {count:,} documents")

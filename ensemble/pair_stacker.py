@@ -1,0 +1,107 @@
+"""One model for all (document, candidate node) pairs, so that small nodes borrow what large ones teach."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import lightgbm
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ensemble.pair_features import Pairs
+from ensemble.panel import Panel
+from hierarchy import LabelSets, NodeScores
+from hierarchy.arrays import sigmoid
+from hierarchy.logistic import Logistic
+from hierarchy.settings import check_integer, check_number
+from hierarchy.storable import storable
+
+# Pairs that the first stage puts below these log odds, about 1 in 150, keep its estimate.
+HOPELESS = -5.0
+LINEAR_PENALTY = 20.0
+MAX_LINEAR_PAIRS = 150_000
+MIN_TREE_DOCUMENTS = 200
+
+
+@storable("pair_combiner")
+@dataclass(frozen=True, eq=False)
+class PairCombiner:
+    """`trees` is in LightGBM's text format, and empty where the data was too small for any."""
+
+    linear: Logistic
+    trees: str
+
+    def probabilities(self, panel: Panel) -> NodeScores:
+        pairs = Pairs(panel)
+        margins = self.linear.margins(pairs.linear_features())
+        kept = np.flatnonzero(margins > HOPELESS)
+        if self.trees and len(kept):
+            margins[kept] += self._booster.predict(
+                pairs.tree_features(margins, kept), raw_score=True, num_threads=1
+            )
+        return pairs.with_values(sigmoid(margins))
+
+    @cached_property
+    def _booster(self) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.trees)
+
+
+@storable("pair_stacker")
+class PairStacker(BaseEstimator):
+    """A logistic regression on the models' probabilities, corrected by LightGBM trees.
+
+    The regression starts from the models' mean, so little data leaves a simple model. It also rules out
+    most pairs, which spares the trees most of their work.
+    """
+
+    def __init__(self, n_trees: int = 120, learning_rate: float = 0.06, n_leaves: int = 24) -> None:
+        self.n_trees = n_trees
+        self.learning_rate = learning_rate
+        self.n_leaves = n_leaves
+
+    def check_settings(self) -> None:
+        check_integer("n_trees", self.n_trees, 0)
+        check_number("learning_rate", self.learning_rate, 0, exclusive=True)
+        check_integer("n_leaves", self.n_leaves, 2, 131072)
+
+    def learn(self, panel: Panel, labels: LabelSets, weights: np.ndarray, seed: int) -> PairCombiner:
+        pairs = Pairs(panel)
+        right = pairs.scores.among(panel.task.taxonomy.close(labels) if panel.task.multi_label else labels)
+        pair_weights = weights[pairs.scores.rows]
+        inputs = pairs.linear_features()
+        n_models = len(panel.models)
+        prior = np.where(np.arange(inputs.shape[1]) < n_models, 1 / n_models, 0)
+        # A few dozen coefficients need no more pairs than this: keep the likely ones, and sample the rest.
+        likely = right | (pairs.mean[pairs.entries] > 0.02)
+        chances = np.where(likely, 1, 0.1) if len(right) > 20_000 else np.ones(len(right))
+        share = min(1, MAX_LINEAR_PAIRS / chances.sum())
+        sample = np.random.default_rng(seed).random(len(right)) < chances * share
+        linear = Logistic.learn(
+            inputs[sample], right[sample], (pair_weights / chances)[sample], prior, LINEAR_PENALTY
+        )
+        margins = linear.margins(inputs)
+        kept = np.flatnonzero(margins > HOPELESS)
+        if not self.n_trees or len(panel) < MIN_TREE_DOCUMENTS or not len(kept):
+            return PairCombiner(linear, "")
+        settings = {
+            "objective": "binary",
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.n_leaves,
+            "min_sum_hessian_in_leaf": 5,
+            "lambda_l2": 50,
+            "feature_fraction": 0.4,
+            "max_bin": 63,
+            "seed": seed,
+            "num_threads": 1,
+            "force_col_wise": True,
+            "deterministic": True,
+            "verbosity": -1,
+        }
+        data = lightgbm.Dataset(
+            pairs.tree_features(margins, kept),
+            right[kept],
+            weight=pair_weights[kept],
+            init_score=margins[kept],
+        )
+        return PairCombiner(linear, lightgbm.train(settings, data, self.n_trees).model_to_string())

@@ -1,0 +1,133 @@
+"""The classifier's parameters, checked and resolved before any work starts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from base_models import Member
+from base_models.base_model import as_members
+from base_models.neural.checkpoint import default_encoder
+from base_models.neural.encoder import FrozenEncoder
+from base_models.text.language import check_language
+from detector import DifficultyDetector
+from ensemble.classical_stacker import ClassicalStacker
+from ensemble.pair_stacker import PairStacker
+from ensemble.panel import Stacker
+from ensemble.presets import preset_models
+from ensemble.routing import Routing, resolve_routing
+from ensemble.workers import thread_count
+from hierarchy import SettingError
+from hierarchy.settings import check_choice, check_integer, check_number
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Members `from_preset` are left out where the data cannot serve them; named ones are refused."""
+
+    members: dict[str, Member]
+    from_preset: bool
+    language: str | None
+    encoder: FrozenEncoder | None
+    routing: Routing
+    stacker: Stacker
+    specialist: Stacker
+    detector: DifficultyDetector
+    max_routed_share: float
+    shortlist: int | None
+    max_labels: int | None
+    right_f1: float
+    n_folds: int
+    seed: int
+    n_jobs: int | None
+
+
+def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
+    _check_ranges(given)
+    state = given["random_state"]
+    seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1))
+    check_integer("random_state", seed, 0, 2**31 - 1)
+    routing = resolve_routing(given["routing"])
+    stacker = _stacker("stacker", given["stacker"], PairStacker())
+    specialist = _stacker("specialist", given["specialist"], stacker)
+    detector = DifficultyDetector(
+        given["detector"], given["meta_features"] or (), thread_count(given["n_jobs"]), seed
+    )
+    detector.check_settings()
+    encoder_name = str(given["encoder"] or default_encoder(given["language"]))
+    members = _members(given, encoder_name)
+    for name, member in members.items():
+        try:
+            if has_text or not member.needs_text:
+                member.check_settings()
+        except SettingError as error:
+            raise SettingError(f"base model {name!r}: {error}") from error
+    embeds = has_text and any(member.view == "embedding" for member in members.values())
+    return Recipe(
+        members,
+        given["base_models"] is None,
+        given["language"],
+        FrozenEncoder.load(encoder_name, given["max_tokens"]) if embeds else None,
+        routing,
+        stacker,
+        specialist,
+        detector,
+        given["max_routed_share"],
+        given["shortlist"],
+        given["max_labels"],
+        given["right_f1"],
+        given["cv"] if np.ndim(given["cv"]) == 0 else 0,
+        seed,
+        given["n_jobs"],
+    )
+
+
+def _check_ranges(given: dict[str, Any]) -> None:
+    check_language(given["language"])
+    check_number("max_routed_share", given["max_routed_share"], 0, 1)
+    check_number("held_out", given["held_out"], 0, 1, exclusive=True)
+    check_number("right_f1", given["right_f1"], 0.01, 1)
+    check_integer("max_tokens", given["max_tokens"], 4)
+    for name in ("multi_label", "inner_nodes"):
+        check_choice(name, given[name], (None, True, False))
+    for name in ("max_labels", "shortlist"):
+        if given[name] is not None:
+            check_integer(name, given[name], 1)
+    if given["max_error"] is not None:
+        check_number("max_error", given["max_error"], 0, 1, exclusive=True)
+    if np.ndim(given["cv"]) == 0:
+        check_integer("cv", given["cv"], 2)
+
+
+def _members(given: dict[str, Any], encoder: str) -> dict[str, Member]:
+    named = given["base_models"]
+    members = as_members(
+        preset_models(given["preset"], encoder, given["max_tokens"]) if named is None else named
+    )
+    if not members:
+        raise SettingError("base_models is empty")
+    if given["deferred"] is None:
+        return members
+    for name in given["deferred"]:
+        check_choice("each name in deferred", name, members)
+    marked = {name: clone(member) for name, member in members.items()}
+    for name, member in marked.items():
+        member.deferred = name in given["deferred"]
+    return marked
+
+
+def _stacker(name: str, given: Any, default: Stacker) -> Stacker:
+    if given is None:
+        return default
+    is_stacker = hasattr(given, "learn") and not hasattr(given, "fit")
+    stacker = given if is_stacker else ClassicalStacker(given)
+    try:
+        getattr(stacker, "check_settings", lambda: None)()
+    except SettingError as error:
+        raise SettingError(f"{name}: {error}") from error
+    return stacker

@@ -1,0 +1,162 @@
+"""Everything above the base models: calibration, the standard stacker, the detector and the specialist."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detector import DifficultyDetector, Votes, wrong_answers
+from detector.difficulty_detector import Description, FittedDetector
+from ensemble.calibration import Calibrator
+from ensemble.out_of_fold import ScoreBank
+from ensemble.panel import Stacker
+from ensemble.routing import Routing, RoutingReport, balanced_sample, choose_cut, nothing_routed
+from ensemble.stage import Stage, StageSettings
+from ensemble.verdict import Verdict
+from hierarchy import NodeScores, Task
+from hierarchy.metrics import document_f1
+from hierarchy.storable import storable
+
+Scores = Mapping[str, NodeScores]
+
+MIN_DOCUMENTS_TO_ROUTE = 100
+
+
+@dataclass(frozen=True)
+class RouterSettings:
+    """`standard` lists the models that run on every document."""
+
+    routing: Routing
+    standard: StageSettings
+    specialist: Stacker
+    wide: int
+    detector: DifficultyDetector
+    max_routed_share: float
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The final verdict, and for each document its confidence, difficulty and route."""
+
+    verdict: Verdict
+    confidence: np.ndarray
+    difficulty: np.ndarray
+    routed: np.ndarray
+
+    def __getitem__(self, documents: np.ndarray) -> Outcome:
+        return Outcome(**{name: part[documents] for name, part in vars(self).items()})
+
+    @classmethod
+    def concatenate(cls, parts: list[Outcome]) -> Outcome:
+        if len(parts) == 1:
+            return parts[0]
+        fields = zip(*((part.confidence, part.difficulty, part.routed) for part in parts), strict=True)
+        return cls(Verdict.concatenate([part.verdict for part in parts]), *map(np.concatenate, fields))
+
+
+@storable("router")
+@dataclass(frozen=True, eq=False)
+class Router:
+    routing: Routing
+    calibrators: dict[str, Calibrator]
+    standard: Stage
+    detector: FittedDetector
+    specialist: Stage | None
+    report: RoutingReport
+
+    @classmethod
+    def learn(cls, settings: RouterSettings, bank: ScoreBank) -> tuple[Router, Outcome]:
+        """The router, and its out-of-fold outcome on the bank's documents."""
+        routing, taxonomy = settings.routing, bank.task.taxonomy
+        truth, calibrators, calibrated = taxonomy.close(bank.labels), {}, {}
+        for name, scores in bank.scores.items():
+            calibrators[name], calibrated[name] = Calibrator.learn(
+                taxonomy, scores, truth, bank.weights, bank.folds, bank.calibrations.get(name, "isotonic")
+            )
+        standard, verdict = Stage.learn(settings.standard, bank, calibrated)
+        errors = wrong_answers(taxonomy, bank.labels, verdict.answers, settings.standard.right_f1)
+        detector = settings.detector.fit(
+            Votes(bank.task, {name: calibrated[name] for name in standard.models}),
+            bank.labels,
+            folds=bank.folds,
+            difficult=errors if routing.target == "stacker_errors" else None,
+            margins=_margins(routing, standard, verdict),
+        )
+        router = cls(
+            routing, calibrators, standard, detector.detector_, None, nothing_routed("routing is off")
+        )
+        difficulty = detector.out_of_fold_.astype(np.float32)
+        if routing.cut is None:
+            return router, router._outcome(verdict, difficulty)
+        if routing.cut == "validated" and len(errors) < MIN_DOCUMENTS_TO_ROUTE:
+            router = replace(router, report=nothing_routed("there are too few documents to validate a cut"))
+            return router, router._outcome(verdict, difficulty)
+
+        width = settings.wide if routing.informed else standard.width
+        specialist, second = Stage.learn(
+            replace(settings.standard, stacker=settings.specialist, models=tuple(bank.scores), width=width),
+            bank,
+            calibrated,
+            router._context(detector.description_),
+            balanced_sample(detector.difficult_, settings.standard.seed)
+            if routing.sample == "balanced"
+            else None,
+        )
+        before, after = (document_f1(bank.labels, own.answers, taxonomy) for own in (verdict, second))
+        knows_more = specialist.models != standard.models
+        report = choose_cut(
+            routing.cut, difficulty, (after - before) * bank.weights, settings.max_routed_share, knows_more
+        )
+        router = replace(router, specialist=specialist, report=report)
+        return router, router._outcome(verdict, difficulty, lambda routed: second[routed])
+
+    @property
+    def task(self) -> Task:
+        return self.standard.decoder.task
+
+    def calibrate(self, raw: Scores) -> dict[str, NodeScores]:
+        return {
+            name: self.calibrators[name].apply(self.task.taxonomy, scores) for name, scores in raw.items()
+        }
+
+    def predict(self, raw: Scores, score_deferred: Callable[[np.ndarray], Scores]) -> Outcome:
+        """`raw` is from the standard models; `score_deferred` scores a mask of documents by the others."""
+        calibrated = self.calibrate(raw)
+        verdict = self.standard.judge(raw, calibrated)
+        description = self.detector.describe(Votes(self.task, calibrated))
+        difficulty = self.detector.difficulty(description, _margins(self.routing, self.standard, verdict))
+
+        def ask_specialist(routed: np.ndarray) -> Verdict:
+            assert self.specialist is not None
+            own = {name: scores[routed] for name, scores in raw.items()} | dict(score_deferred(routed))
+            return self.specialist.judge(own, self.calibrate(own), self._context(description)[routed])
+
+        return self._outcome(verdict, difficulty, ask_specialist)
+
+    def with_cut(self, cut: float) -> Router:
+        """The same router at another cut: 1 routes nothing, and -1 everything."""
+        return replace(self, report=replace(self.report, cut=cut))
+
+    def _context(self, description: Description) -> np.ndarray:
+        summary = description.summary()
+        return summary if self.routing.informed else summary[:, :0]
+
+    def _outcome(
+        self,
+        verdict: Verdict,
+        difficulty: np.ndarray,
+        ask_specialist: Callable[[np.ndarray], Verdict] | None = None,
+    ) -> Outcome:
+        confidence = self.standard.confidence(verdict)
+        routed = (difficulty > self.report.cut) & (self.specialist is not None)
+        if self.specialist is not None and ask_specialist is not None and routed.any():
+            second = ask_specialist(routed)
+            verdict = verdict.replaced(routed, second)
+            confidence[routed] = self.specialist.confidence(second)
+        return Outcome(verdict, confidence, difficulty, routed)
+
+
+def _margins(routing: Routing, stage: Stage, verdict: Verdict) -> np.ndarray | None:
+    return np.column_stack([stage.odds_of_right(verdict), verdict.margins]) if routing.margins else None

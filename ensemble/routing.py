@@ -1,0 +1,111 @@
+"""The settings of routing, and the choice of the cut."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hierarchy.settings import check_choice, check_number
+from hierarchy.storable import storable
+
+# A further document is routed while it promises this share of what the average document gains.
+WORTH_ROUTING = 0.2
+N_CUTS = 50
+
+
+@storable("routing")
+@dataclass(frozen=True)
+class Routing:
+    """The defaults are those of `routing="validated"`.
+
+    target: what the detector learns, "stacker_errors" or the paper's "majority".
+    margins: whether it also reads the standard stacker's margins.
+    sample: the specialist trains on "all" documents, or on a "balanced" sample of difficult and easy ones.
+    informed: whether the specialist reads the meta-features and a wider list of candidates.
+    defer: whether deferred models are left to the specialist; if not, all run on every document.
+    cut: documents whose difficulty is above it are routed. "validated" chooses it out of fold; None
+        trains no specialist.
+    """
+
+    target: str = "stacker_errors"
+    margins: bool = True
+    sample: str = "all"
+    informed: bool = True
+    defer: bool = True
+    cut: float | str | None = "validated"
+
+    def __post_init__(self) -> None:
+        check_choice("target", self.target, ("stacker_errors", "majority"))
+        check_choice("sample", self.sample, ("all", "balanced"))
+        if self.cut not in (None, "validated"):
+            check_number("cut", self.cut, 0, 1)
+
+
+ROUTINGS = {
+    "validated": Routing(),
+    "published": Routing("majority", margins=False, sample="balanced", informed=False, defer=False, cut=0.5),
+    "off": Routing(defer=False, cut=None),
+}
+
+
+def resolve_routing(routing: str | Routing) -> Routing:
+    if isinstance(routing, Routing):
+        return routing
+    check_choice("routing", routing, ROUTINGS)
+    return ROUTINGS[routing]
+
+
+@storable("routing_report")
+@dataclass(frozen=True)
+class RoutingReport:
+    """The cut, with its out-of-fold routed share and gain in mean hierarchical F1."""
+
+    cut: float
+    share: float
+    gain: float
+    note: str
+
+    def __str__(self) -> str:
+        return self.note or (
+            f"{self.share:.1%} of documents go to the specialist, for {100 * self.gain:+.2f} points of "
+            "mean hierarchical F1 out of fold"
+        )
+
+
+def nothing_routed(reason: str) -> RoutingReport:
+    return RoutingReport(1.0, 0.0, 0.0, f"nothing is routed: {reason}")
+
+
+def choose_cut(
+    cut: float | str, difficulty: np.ndarray, gains: np.ndarray, max_share: float, knows_more: bool
+) -> RoutingReport:
+    """`gains` is the specialist's F1 less the standard stacker's, for each out-of-fold document.
+
+    A specialist that reads no model of its own differs from the stacker mostly by chance, so unless it
+    `knows_more`, its gain must stand out from that.
+    """
+    order = np.argsort(-difficulty, kind="stable")
+    ranked, totals = np.append(difficulty[order], -1.0), np.concatenate([[0], np.cumsum(gains[order])])
+    most = math.floor(max_share * len(order))
+    if isinstance(cut, str):
+        counts = np.unique(np.linspace(0, len(order), N_CUTS + 1).astype(int).clip(max=most))
+        best = counts[np.argmax(totals[counts] - WORTH_ROUTING * max(totals.max(), 0) * counts / len(order))]
+        noise = 0.0 if knows_more else 2 * np.linalg.norm(gains[order[:best]])
+        if totals[best] <= noise:
+            return nothing_routed("out of fold, the specialist did no better than the standard stacker")
+        cut = float(ranked[best])
+    cut = max(float(cut), float(ranked[most]))
+    routed = difficulty > cut
+    return RoutingReport(cut, float(routed.mean()), float(gains[routed].sum() / len(gains)), "")
+
+
+def balanced_sample(difficult: np.ndarray, seed: int) -> np.ndarray:
+    """A mask with as many easy documents as difficult ones."""
+    rng = np.random.default_rng(seed)
+    sample = np.zeros(len(difficult), bool)
+    count = min(difficult.sum(), (~difficult).sum())
+    for side in (difficult, ~difficult):
+        sample[rng.choice(np.flatnonzero(side), count, replace=False)] = True
+    return sample

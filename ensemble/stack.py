@@ -1,0 +1,72 @@
+"""The fitted pipeline, from texts or features to an outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from base_models.learners.learner import Scorer
+from base_models.shortlists import best_scores
+from base_models.views import MatrixViewer, TextViewer, Views
+from ensemble.router import Outcome, Router
+from ensemble.workers import run_in_turn, run_jobs
+from hierarchy import NodeScores
+from hierarchy.storable import storable
+
+BATCH_SIZE = 512
+
+
+@storable("fitted_member")
+@dataclass(frozen=True, eq=False)
+class FittedMember:
+    view: str
+    scorer: Scorer
+    is_neural: bool
+
+
+@storable("stack")
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`count` is the number of best nodes that each member scores."""
+
+    viewer: TextViewer | MatrixViewer
+    members: dict[str, FittedMember]
+    count: int
+    router: Router
+
+    def predict(self, X: Any, n_jobs: int | None) -> tuple[Outcome, np.ndarray]:
+        """The outcome, and a mask of the documents that hold nothing known."""
+        starts = range(0, X.shape[0], BATCH_SIZE)
+        jobs = [partial(self._predict_batch, X[start : start + BATCH_SIZE]) for start in starts]
+        run = run_in_turn if any(member.is_neural for member in self.members.values()) else run_jobs
+        outcomes, blanks = zip(*run(jobs, n_jobs, "Predicting"), strict=True)
+        return Outcome.concatenate(list(outcomes)), np.concatenate(blanks)
+
+    def raw_scores(self, views: Views, names: Iterable[str]) -> dict[str, NodeScores]:
+        members = {name: self.members[name] for name in names}
+        views = self.viewer.extend(views, {member.view for member in members.values()})
+        task = self.router.task
+        return {
+            name: best_scores(task, own.scorer, views[own.view], self.count) for name, own in members.items()
+        }
+
+    @property
+    def deferred(self) -> list[str]:
+        return [name for name in self.members if name not in self.router.standard.models]
+
+    def _predict_batch(self, X: Any) -> tuple[Outcome, np.ndarray]:
+        views = self.viewer.views(X)
+
+        def score_deferred(routed: np.ndarray) -> dict[str, NodeScores]:
+            return self.raw_scores(view_rows(views, routed), self.deferred) if self.deferred else {}
+
+        outcome = self.router.predict(self.raw_scores(views, self.router.standard.models), score_deferred)
+        return outcome, self.viewer.is_blank(views)
+
+
+def view_rows(views: Views, rows: np.ndarray) -> Views:
+    return {name: view[rows] for name, view in views.items()}

@@ -1,0 +1,101 @@
+"""A fitted stacker with all that turns it into answers: the standard route, or the specialist's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from detector import wrong_answers
+from ensemble.out_of_fold import ScoreBank
+from ensemble.panel import Combiner, Panel, Stacker
+from ensemble.verdict import Verdict, consistent
+from ensemble.workers import run_jobs
+from hierarchy import NodeScores
+from hierarchy.arrays import sigmoid
+from hierarchy.decoding import Decoder
+from hierarchy.logistic import Logistic
+from hierarchy.storable import storable
+
+
+@dataclass(frozen=True)
+class StageSettings:
+    """`width` is the number of candidates; `right_f1` is the hierarchical F1 at which an answer is right."""
+
+    stacker: Stacker
+    models: tuple[str, ...]
+    width: int
+    max_labels: int | None
+    right_f1: float
+    seed: int
+    n_jobs: int | None
+
+
+@storable("stage")
+@dataclass(frozen=True, eq=False)
+class Stage:
+    models: tuple[str, ...]
+    width: int
+    sizes: np.ndarray
+    combiner: Combiner
+    decoder: Decoder
+    certainty: Logistic
+
+    @classmethod
+    def learn(
+        cls,
+        settings: StageSettings,
+        bank: ScoreBank,
+        calibrated: Mapping[str, NodeScores],
+        context: np.ndarray | None = None,
+        sample: np.ndarray | None = None,
+    ) -> tuple[Stage, Verdict]:
+        """The stage, trained on the documents under the mask `sample`, and its out-of-fold verdict on all.
+
+        That verdict comes from two stackers, each trained on every other fold: together they cost one
+        more fit, where one for each fold would cost four.
+        """
+        task, sizes = bank.task, bank.node_sizes()
+        raw = {name: bank.scores[name] for name in settings.models}
+        panel = Panel.of(task, raw, calibrated, sizes, bank.folds, settings.width, context)
+        everyone, odd = np.ones(len(panel), bool), bank.folds % 2 == 1
+
+        def learn(rows: np.ndarray) -> Combiner:
+            if sample is not None and (rows & sample).any():
+                rows = rows & sample
+            return settings.stacker.learn(panel[rows], bank.labels[rows], bank.weights[rows], settings.seed)
+
+        def cross(rows: np.ndarray) -> NodeScores:
+            return learn(~rows).probabilities(panel[rows])
+
+        jobs: list = [partial(learn, everyone), partial(cross, odd), partial(cross, ~odd)]
+        combiner, *halves = run_jobs(jobs, settings.n_jobs, "Stacker")
+        output = NodeScores.concatenate(halves, [np.flatnonzero(odd), np.flatnonzero(~odd)])
+        decoder = replace(
+            Decoder.learn(task, consistent(task, output), bank.labels), max_labels=settings.max_labels
+        )
+        verdict = Verdict.of(decoder, output)
+        right = ~wrong_answers(task.taxonomy, bank.labels, verdict.answers, settings.right_f1)
+        prior = np.eye(verdict.margins.shape[1])[0 if settings.right_f1 == 1 else 1]
+        certainty = Logistic.learn(verdict.margins, right, bank.weights, prior, 2.0)
+        return cls(settings.models, settings.width, sizes[-1:], combiner, decoder, certainty), verdict
+
+    def judge(
+        self,
+        raw: Mapping[str, NodeScores],
+        calibrated: Mapping[str, NodeScores],
+        context: np.ndarray | None = None,
+    ) -> Verdict:
+        own = {name: raw[name] for name in self.models}
+        no_folds = np.zeros(len(own[self.models[0]]), np.int32)
+        panel = Panel.of(self.decoder.task, own, calibrated, self.sizes, no_folds, self.width, context)
+        return Verdict.of(self.decoder, self.combiner.probabilities(panel))
+
+    def odds_of_right(self, verdict: Verdict) -> np.ndarray:
+        return self.certainty.margins(verdict.margins)
+
+    def confidence(self, verdict: Verdict) -> np.ndarray:
+        """The calibrated probability that each answer is right."""
+        return sigmoid(self.odds_of_right(verdict))

@@ -1,0 +1,58 @@
+"""One thread budget for all the work of a fit or a prediction."""
+
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from hierarchy import SettingError
+from hierarchy.progress import track
+
+Result = TypeVar("Result")
+
+
+def run_jobs(jobs: Sequence[Callable[[], Result]], n_jobs: int | None, description: str) -> list[Result]:
+    """The jobs' results, in order. Each job gets one thread, so results do not depend on `n_jobs`."""
+    threads = min(len(jobs), thread_count(n_jobs))
+    with thread_limit(1):
+        if threads <= 1:
+            return [job() for job in track(jobs, description)]
+        # OpenMP keeps its limit for each thread apart.
+        pool = ThreadPoolExecutor(
+            threads,
+            initializer=lambda: _thread_pools("torch" in sys.modules).limit(limits=1, user_api="openmp"),
+        )
+        try:
+            return [future.result() for future in track([pool.submit(job) for job in jobs], description)]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def run_in_turn(jobs: Sequence[Callable[[], Result]], n_jobs: int | None, description: str) -> list[Result]:
+    """The same for jobs that spread over the threads by themselves, as torch does."""
+    with thread_limit(n_jobs):
+        return [job() for job in track(jobs, description)]
+
+
+def thread_limit(n_jobs: int | None) -> AbstractContextManager[object]:
+    """Hold BLAS and OpenMP, and so torch, to the budget."""
+    return _thread_pools("torch" in sys.modules).limit(limits=thread_count(n_jobs))
+
+
+@cache
+def thread_count(n_jobs: int | None) -> int:
+    if n_jobs == 0:
+        raise SettingError("n_jobs must be a number of threads, or -1 for all cores, not 0")
+    return int(effective_n_jobs(-1 if n_jobs is None else n_jobs))
+
+
+@cache
+def _thread_pools(with_torch: bool) -> ThreadpoolController:
+    # Finding the loaded libraries takes milliseconds, which one-document predictions cannot spare.
+    # The argument only makes us look again once torch has brought its own.
+    return ThreadpoolController()

@@ -1,0 +1,34 @@
+"""The command line. Results go to standard output; progress and messages to standard error."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+COMMANDS: tuple[str, ...] = ()
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="hardstack",
+        help="File documents into a taxonomy with a stacked ensemble that routes difficult ones.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for name in COMMANDS:
+        app.command()(getattr(import_module(f"experiments.commands.{name}"), name))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except ValueError as error:
+        # Imported this late, since `--help` must not load Numba.
+        from hierarchy.errors import HardstackError
+
+        if not isinstance(error, HardstackError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
