@@ -1,0 +1,138 @@
+"""The options that commands share. Importing this loads nothing heavy, since `--help` does.
+
+The model's options default to None, which `model_settings` leaves to the estimator or a parameters file.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from experiments.documents import Layout
+    from hierarchy import Taxonomy
+
+Command = Callable[..., None]
+
+FILES, MODEL, REVIEW, RUNNING = "Input files", "Model", "Review", "Running"
+
+
+def option(panel: str, metavar: str | None, text: str, *names: str, default: str | bool = False) -> Any:
+    """An option in a panel of the help, which shows `default` as its default."""
+    return typer.Option(*names, metavar=metavar, help=text, show_default=default, rich_help_panel=panel)
+
+
+TaxonomyOption = Annotated[
+    Path | None, option(FILES, "FILE", "A table of node, parent, name and description.", default="none")
+]
+LabelMapOption = Annotated[
+    Path | None, option(FILES, "FILE", "A table of old and new codes, for a new edition of the taxonomy.")
+]
+PresetOption = Annotated[
+    str | None, option(MODEL, "NAME", "The base models: lexical, fast, neural or full.", default="lexical")
+]
+LanguageOption = Annotated[
+    str | None, option(MODEL, "CODE", "Two letters, for stems and stop words, or none.", default="en")
+]
+RoutingOption = Annotated[
+    str | None, option(MODEL, "MODE", "validated, published or off.", default="validated")
+]
+SeedOption = Annotated[int | None, option(RUNNING, "N", "The same seed gives the same answers.", default="0")]
+JobsOption = Annotated[int | None, option(RUNNING, "N", "The number of threads.", default="all cores")]
+TrustOption = Annotated[
+    list[str] | None, option(RUNNING, "TYPE", "A type of your own that the model file may hold. Repeatable.")
+]
+SchedulerOption = Annotated[
+    str | None, option(RUNNING, "ADDRESS", "Spread the work over the Dask cluster of this scheduler.")
+]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by train.")]
+TrainingFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...", help="Labelled documents. A later file's row replaces one with its id."
+    ),
+]
+
+
+def model_settings(**flags: Any) -> dict[str, Any]:
+    """The estimator's arguments among `flags` that were given; `seed` becomes `random_state`."""
+    settings = {name: value for name, value in flags.items() if value is not None}
+    if "seed" in settings:
+        settings["random_state"] = settings.pop("seed")
+    if settings.get("language", "").lower() == "none":
+        settings["language"] = None
+    return settings
+
+
+def read_taxonomy(path: Path | None, layout: "Layout") -> "Taxonomy | None":
+    from hierarchy import taxonomy_file
+
+    return None if path is None else taxonomy_file.read_taxonomy(path, encoding=layout.encoding)
+
+
+def option_group(name: str, build: Callable[..., Any], *only: str) -> Callable[[Command], Command]:
+    """Give a command the options of `build`, or `only` some, and pass what it returns as `name`."""
+    added = [own for own in signature(build).parameters.values() if not only or own.name in only]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def expanded(**given: Any) -> None:
+            built = build(**{own.name: given.pop(own.name) for own in added if own.name in given})
+            command(**given, **{name: built})
+
+        kept = [own for own in signature(command).parameters.values() if own.name != name]
+        parameters = [own.replace(kind=Parameter.KEYWORD_ONLY) for own in kept + added]
+        # Typer reads a command's options off these two.
+        vars(expanded)["__signature__"] = signature(command).replace(parameters=parameters)
+        expanded.__annotations__ = {own.name: own.annotation for own in parameters}
+        return expanded
+
+    return decorate
+
+
+def _layout(
+    text_column: Annotated[
+        list[str] | None, option(FILES, "NAME", "The text. Repeat it to join columns.", default="text")
+    ] = None,
+    label_column: Annotated[
+        list[str] | None, option(FILES, "NAME", "The labels. Repeatable.", default="labels or label")
+    ] = None,
+    label_separator: Annotated[str, option(FILES, "TEXT", "Between labels in a cell.", default=True)] = "|",
+    level_column: Annotated[
+        list[str] | None, option(FILES, "NAME", "One level of the label. Repeat it from the top down.")
+    ] = None,
+    path_separator: Annotated[
+        str | None, option(FILES, "TEXT", "Labels are paths, such as Science/Physics.")
+    ] = None,
+    id_column: Annotated[
+        str | None, option(FILES, "NAME", "The id; '' numbers the rows.", default="id, if there is one")
+    ] = None,
+    group_column: Annotated[
+        str | None, option(FILES, "NAME", "Documents that belong together, such as one firm's.")
+    ] = None,
+    weight_column: Annotated[str | None, option(FILES, "NAME", "Each document's weight.")] = None,
+    encoding: Annotated[str, option(FILES, "NAME", "The encoding of text files.", default=True)] = "utf-8",
+    sheet: Annotated[str | None, option(FILES, "NAME", "The sheet, in workbooks with several.")] = None,
+) -> "Layout":
+    from experiments.files.layout import Layout
+
+    return Layout(
+        text_columns=tuple(text_column or ()),
+        label_columns=tuple(label_column or ()),
+        level_columns=tuple(level_column or ()),
+        path_separator=path_separator,
+        label_separator=label_separator,
+        id_column=id_column,
+        group_column=group_column,
+        weight_column=weight_column,
+        encoding=encoding,
+        sheet=sheet,
+    )
+
+
+# Each turns a command's parameter `layout: "Layout"` into flags: all, or those for unlabelled documents.
+with_layout = option_group("layout", _layout)
+with_text_layout = option_group("layout", _layout, "text_column", "id_column", "encoding", "sheet")
