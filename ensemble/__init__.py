@@ -1,10 +1,31 @@
 """Out-of-fold scores, calibration, the stackers, routing, presets and saving."""
 
+from ensemble.bank_folder import BankFolder
+from ensemble.banks import Banks, fit_bank, predict_bank, score_models, training_folds
 from ensemble.classical_stacker import ClassicalStacker
 from ensemble.classifier import RoutedStackingClassifier
+from ensemble.cluster import use_scheduler
 from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Panel
 from ensemble.presets import preset_models
 from ensemble.routing import Routing
+from ensemble.score_files import ImportedScores, read_scores, write_scores
 
-__all__ = ["ClassicalStacker", "PairStacker", "Panel", "RoutedStackingClassifier", "Routing", "preset_models"]
+__all__ = [
+    "BankFolder",
+    "Banks",
+    "ClassicalStacker",
+    "ImportedScores",
+    "PairStacker",
+    "Panel",
+    "RoutedStackingClassifier",
+    "Routing",
+    "fit_bank",
+    "predict_bank",
+    "preset_models",
+    "read_scores",
+    "score_models",
+    "training_folds",
+    "use_scheduler",
+    "write_scores",
+]

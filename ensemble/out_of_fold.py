@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from threading import Lock
+from typing import Any
 
 import numpy as np
 
 from base_models.learners.learner import Scorer
 from base_models.member import Member
-from base_models.shortlists import best_scores
+from ensemble.cluster import has_scheduler, run_on_cluster
+from ensemble.fits import Fit, TimedScores
 from ensemble.training_set import TrainingSet
 from ensemble.workers import run_in_turn, run_jobs
 from hierarchy import LabelSets, NodeScores, Task
@@ -49,29 +52,62 @@ def cross_validate(
     members: Mapping[str, Member], training: TrainingSet, count: int, n_jobs: int | None
 ) -> tuple[ScoreBank, dict[str, Scorer]]:
     """Out-of-fold scores of each model's `count` best nodes, and each model fitted on everything."""
+    scores: dict[str, NodeScores] = {}
+    scorers: dict[str, Scorer] = {}
+
+    def keep_scores(name: str, crossed: TimedScores) -> None:
+        scores[name] = crossed.scores
+
+    def keep_scorer(name: str, scorer: Scorer, seconds: float) -> None:
+        scorers[name] = scorer
+
+    fit_members(members, members, training, count, n_jobs, keep_scores, keep_scorer)
+    in_order = {name: scores[name] for name in members}
+    calibrations = {name: member.calibration for name, member in members.items()}
+    bank = ScoreBank(training.task, training.labels, training.weights, training.folds, in_order, calibrations)
+    return bank, {name: scorers[name] for name in members}
+
+
+def fit_members(
+    crossed: Mapping[str, Member],
+    whole: Mapping[str, Member],
+    training: TrainingSet,
+    count: int,
+    n_jobs: int | None,
+    on_scores: Callable[[str, TimedScores], None],
+    on_scorer: Callable[[str, Scorer, float], None],
+) -> None:
+    """Cross-validate the members in `crossed`, and fit those in `whole` on everything.
+
+    Each result is handed over, from any thread, as soon as it is complete, so that a caller can store it.
+    """
     folds = np.unique(training.folds).tolist()
     rows = [np.flatnonzero(training.folds == fold) for fold in folds]
+    fits = []
+    for name, member in {**crossed, **whole}.items():
+        fits += [Fit(name, member, None, count)] if name in whole else []
+        fits += [Fit(name, member, fold, count) for fold in folds if name in crossed]
+    parts: dict[str, dict[int, TimedScores]] = {name: {} for name in crossed}
+    lock = Lock()
 
-    def fit(member: Member, fold: int | None) -> Scorer | NodeScores:
-        scorer = member.learn(training.examples(member, fold))
-        if fold is None:
-            return scorer
-        return best_scores(training.task, scorer, training.views[member.view][rows[folds.index(fold)]], count)
+    def collect(fit: Fit, result: Any) -> None:
+        if fit.fold is None:
+            on_scorer(fit.name, *result)
+            return
+        with lock:
+            parts[fit.name][fit.fold] = result
+            if len(parts[fit.name]) < len(folds):
+                return
+        done = parts.pop(fit.name)
+        on_scores(fit.name, TimedScores.concatenate([done[fold] for fold in folds], rows))
 
-    jobs = {
-        (name, fold): partial(fit, member, fold)
-        for name, member in members.items()
-        for fold in [None, *folds]
-    }
-    alone = [key for key in jobs if members[key[0]].uses_all_cores]
-    shared = [key for key in jobs if key not in alone]
-    done: dict = dict(
-        zip(shared, run_jobs([jobs[key] for key in shared], n_jobs, "Base models"), strict=True)
+    def run_here(fit: Fit) -> None:
+        collect(fit, fit(training))
+
+    if has_scheduler():
+        run_on_cluster(fits, training, collect)
+        return
+    run_jobs([partial(run_here, fit) for fit in fits if not fit.member.uses_all_cores], n_jobs, "Base models")
+    run_in_turn(
+        [partial(run_here, fit) for fit in fits if fit.member.uses_all_cores], n_jobs, "Fine-tuned models"
     )
-    done |= zip(alone, run_in_turn([jobs[key] for key in alone], n_jobs, "Fine-tuned models"), strict=True)
-    scores = {
-        name: NodeScores.concatenate([done.pop((name, fold)) for fold in folds], rows) for name in members
-    }
-    calibrations = {name: member.calibration for name, member in members.items()}
-    bank = ScoreBank(training.task, training.labels, training.weights, training.folds, scores, calibrations)
-    return bank, {name: done[name, None] for name in members}

@@ -56,15 +56,15 @@ class Documents:
         return digest.hexdigest()
 
 
+class PresetName(str):
+    """The name of a preset's model within `base_models`: it is left out where the data cannot serve it."""
+
+
 def train(recipe: Recipe, task: Task, documents: Documents) -> tuple[Stack, Outcome]:
     """The fitted stack, and its out-of-fold outcome on the documents."""
-    names, name_nodes = node_texts(task) if documents.has_text else ([], np.empty(0, np.int32))
-    members = _usable_members(recipe, documents.has_text, bool(names))
-    settings = _router_settings(recipe, task, members, documents.labels)
-    folds = _folds(recipe, task, documents)
-    with thread_limit(recipe.n_jobs):
-        viewer, views = _viewer(recipe, documents, names)
-    training = TrainingSet(task, views, documents.labels, documents.weights, folds, name_nodes, recipe.seed)
+    members = usable_members(recipe, task, documents.has_text)
+    settings = router_settings(recipe, task, members, documents.labels)
+    viewer, training = training_set(recipe, task, documents, inner_folds(recipe, task, documents))
     count = settings.wide
     bank, scorers = cross_validate(members, training, count, recipe.n_jobs)
     with thread_limit(1):
@@ -73,22 +73,34 @@ def train(recipe: Recipe, task: Task, documents: Documents) -> tuple[Stack, Outc
     return Stack(viewer, fitted, count, router), outcome
 
 
-def _usable_members(recipe: Recipe, has_text: bool, has_names: bool) -> dict[str, Member]:
-    usable = {}
+def training_set(
+    recipe: Recipe, task: Task, documents: Documents, folds: np.ndarray
+) -> tuple[TextViewer | MatrixViewer, TrainingSet]:
+    """The features, learned from the documents and the nodes' texts, and the rows that they give."""
+    names, name_nodes = node_texts(task) if documents.has_text else ([], np.empty(0, np.int32))
+    with thread_limit(recipe.n_jobs):
+        viewer, views = _viewer(recipe, documents, names)
+    return viewer, TrainingSet(
+        task, views, documents.labels, documents.weights, folds, name_nodes, recipe.seed
+    )
+
+
+def usable_members(recipe: Recipe, task: Task, has_text: bool) -> dict[str, Member]:
+    usable, has_names = {}, bool(node_texts(task)[0])
     for name, member in recipe.members.items():
         if member.needs_text and not has_text:
             lack = "reads raw text, but X is a feature matrix"
         elif member.learns_from == "names" and not has_names:
             lack = "reads the nodes' names, but the taxonomy has none"
         else:
-            usable[name] = member
+            usable[str(name)] = member
             continue
-        if not recipe.from_preset:
+        if not (recipe.from_preset or isinstance(name, PresetName)):
             raise SettingError(f"the base model {name!r} {lack}")
     return usable
 
 
-def _router_settings(
+def router_settings(
     recipe: Recipe, task: Task, members: dict[str, Member], labels: LabelSets
 ) -> RouterSettings:
     routing = recipe.routing
@@ -118,7 +130,7 @@ def _default_width(task: Task, labels: LabelSets) -> int:
     return 32 * max(2, int(np.ceil(5 * task.taxonomy.close(labels).nnz / labels.shape[0] / 32)))
 
 
-def _folds(recipe: Recipe, task: Task, documents: Documents) -> np.ndarray:
+def inner_folds(recipe: Recipe, task: Task, documents: Documents) -> np.ndarray:
     folds = documents.folds
     if folds is None:
         count = max(2, min(recipe.n_folds, len(np.unique(documents.groups))))

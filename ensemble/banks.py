@@ -1,0 +1,239 @@
+"""Scoring the base models once, and then fitting and routing on their scores alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from base_models import Examples, Member
+from base_models.learners.learner import Scorer
+from base_models.neural.checkpoint import default_encoder
+from base_models.shortlists import ranked_nodes
+from ensemble.bank_folder import BankFolder
+from ensemble.classifier import RoutedStackingClassifier
+from ensemble.inputs import document_ids
+from ensemble.member_scores import MemberScores, member_digest
+from ensemble.out_of_fold import ScoreBank
+from ensemble.presets import preset_models
+from ensemble.recipe import resolve_recipe
+from ensemble.router import Outcome, Router, RouterSettings
+from ensemble.score_files import ImportedScores
+from ensemble.training import Documents, PresetName, inner_folds, router_settings, usable_members
+from ensemble.workers import thread_limit
+from hierarchy import InputError, NodeScores, SettingError, Task
+from hierarchy.atomic import AnyPath
+from hierarchy.labels import LabelFormat
+from hierarchy.settings import check_choice
+
+# Up to this size a bank keeps every node, so that it serves any shortlist and the classical stacker.
+SMALL_TAXONOMY = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Banks:
+    """The base models' raw scores: out of fold in `train`, and from a fit on all documents in `test`.
+
+    ids, test_ids: the documents of each. Training documents of weight 0 are left out.
+    count: how many best nodes each document keeps, besides their ancestors.
+    seconds: what each model took when it was fitted; `document_seconds` is what it takes to score one.
+    fitted: the models that were fitted for this call, rather than read or imported.
+    """
+
+    train: ScoreBank
+    test: dict[str, NodeScores]
+    label_format: LabelFormat
+    ids: list[str]
+    test_ids: list[str]
+    count: int
+    members: dict[str, Member]
+    has_text: bool
+    seconds: dict[str, float]
+    document_seconds: dict[str, float]
+    fitted: tuple[str, ...]
+
+
+class ImportedMember(Member):
+    """Stands for imported scores among the members."""
+
+    view = "input"
+
+    def __init__(self, deferred: bool = False, calibration: str = "isotonic") -> None:
+        self.deferred = deferred
+        self.calibration = calibration
+
+    def check_settings(self) -> None:
+        check_choice("calibration", self.calibration, ("isotonic", "temperature"))
+
+    def learn(self, examples: Examples) -> Scorer:
+        raise SettingError("imported scores cannot be fitted")
+
+
+def score_models(
+    model: RoutedStackingClassifier,
+    X: Any,
+    y: Any,
+    X_test: Any = None,
+    *,
+    folder: AnyPath | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ids: Any = None,
+    test_ids: Any = None,
+    imported: Mapping[str, ImportedScores | AnyPath | Sequence[AnyPath]] | None = None,
+) -> Banks:
+    """Score the documents by the base models of `model`, which supplies the settings and stays unfitted.
+
+    folder: keeps each model's scores, and gives them back wherever all that they depend on is the same.
+    ids, test_ids: by default row numbers from 1, which run on through the test documents.
+    imported: score files by the name of the base model that they become.
+    """
+    sources = {
+        name: files if isinstance(files, ImportedScores) else ImportedScores(files)
+        for name, files in (imported or {}).items()
+    }
+    outside = {name: ImportedMember(own.deferred, own.calibration) for name, own in sources.items()}
+    model = _with_imported(model, outside)
+    label_format, everything, recipe = model._prepare(X, y, sample_weight, groups, ids)
+    task, documents = label_format.task, everything[everything.weights > 0]
+    members = usable_members(recipe, task, documents.has_text)
+    count = _count(task, router_settings(recipe, task, members, documents.labels))
+    if len(task.taxonomy) <= SMALL_TAXONOMY:
+        count = int(ranked_nodes(task).sum())
+    folds = inner_folds(recipe, task, documents)
+    X_test, test_ids = _test_documents(model, everything, X_test, test_ids)
+
+    train, test = {}, {}
+    for name, source in sources.items():
+        train[name], test[name] = source.read(task, _folds_by_id(documents, folds, test_ids), test_ids, count)
+    bank_folder = None if folder is None else BankFolder(folder)
+    own = MemberScores(recipe, task, documents, folds, X_test, test_ids, count, bank_folder)
+    own.gather({name: member for name, member in members.items() if name not in sources})
+    seconds, document_seconds = dict.fromkeys(members, 0.0), dict.fromkeys(members, 0.0)
+    for (name, part), timed in own.found.items():
+        (train if part == "train" else test)[name] = timed.scores
+        seconds[name] += timed.seconds
+        document_seconds[name] = own.found[name, "train"].document_seconds
+
+    calibrations = {name: member.calibration for name, member in members.items()}
+    in_order = {name: train[name] for name in members}
+    return Banks(
+        ScoreBank(task, documents.labels, documents.weights, folds, in_order, calibrations),
+        {} if X_test is None else {name: test[name] for name in members},
+        label_format,
+        documents.ids.tolist(),
+        test_ids,
+        count,
+        deepcopy(members),
+        documents.has_text,
+        seconds,
+        document_seconds,
+        tuple(own.fitted),
+    )
+
+
+def training_folds(
+    model: RoutedStackingClassifier, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
+) -> np.ndarray:
+    """Each document's fold in `fit` and `score_models`, without any training; -1 at a weight of 0."""
+    model = copy(model).set_params(base_models=[("none", ImportedMember())], deferred=None)
+    label_format, documents, recipe = model._prepare(X, y, sample_weight, groups, None)
+    folds, used = np.full(len(documents.ids), -1), documents.weights > 0
+    folds[used] = inner_folds(recipe, label_format.task, documents[used])
+    return folds
+
+
+def preset_members(model: RoutedStackingClassifier) -> dict[str, Member]:
+    """The models of the preset that `model` names."""
+    encoder = str(model.encoder or default_encoder(model.language))
+    return {PresetName(name): own for name, own in preset_models(model.preset, encoder, model.max_tokens)}
+
+
+def fit_bank(model: RoutedStackingClassifier, banks: Banks) -> tuple[Router, Outcome]:
+    """The stages above the base models, as `model.fit` learns them, and their out-of-fold outcome.
+
+    `model` may use any of the banks' base models; the imported ones always take part.
+    """
+    members, settings = _upper_settings(model, banks)
+    bank = replace(
+        banks.train,
+        scores={name: _best(banks, banks.train.scores[name], settings) for name in members},
+        calibrations={name: member.calibration for name, member in members.items()},
+    )
+    with thread_limit(1):
+        return Router.learn(settings, bank)
+
+
+def predict_bank(model: RoutedStackingClassifier, banks: Banks, router: Router) -> Outcome:
+    """The outcome on the banks' test documents, from the router that `fit_bank(model, banks)` gave."""
+    if not banks.test:
+        raise InputError("these banks hold no test scores: pass X_test to score_models")
+    members, settings = _upper_settings(model, banks)
+    deferred = {name: _best(banks, banks.test[name], settings) for name in members}
+    standard = {name: deferred.pop(name) for name in router.standard.models}
+    with thread_limit(1):
+        return router.predict(standard, lambda routed: {name: own[routed] for name, own in deferred.items()})
+
+
+def _upper_settings(
+    model: RoutedStackingClassifier, banks: Banks
+) -> tuple[dict[str, Member], RouterSettings]:
+    outside = {name: own for name, own in banks.members.items() if isinstance(own, ImportedMember)}
+    model, task = _with_imported(model, outside), banks.train.task
+    # Told that there are no texts, the recipe loads no encoder.
+    recipe = resolve_recipe(model.get_params(deep=False), has_text=False)
+    members = usable_members(recipe, task, banks.has_text)
+    for name, member in members.items():
+        if name not in banks.members or member_digest(member) != member_digest(banks.members[name]):
+            raise SettingError(
+                f"the banks lack the base model {name!r} as it is now: call score_models again"
+            )
+    settings = router_settings(recipe, task, members, banks.train.labels)
+    if _count(task, settings) > banks.count:
+        raise SettingError(
+            f"the banks keep {banks.count} nodes for each document, and this shortlist or stacker needs "
+            f"{_count(task, settings)}: call score_models again"
+        )
+    return members, settings
+
+
+def _with_imported(
+    model: RoutedStackingClassifier, outside: Mapping[str, Member]
+) -> RoutedStackingClassifier:
+    """A copy whose base models end with the imported ones."""
+    own = preset_members(model).items() if model.base_models is None else model.base_models
+    return copy(model).set_params(base_models=[*own, *outside.items()])
+
+
+def _count(task: Task, settings: RouterSettings) -> int:
+    return min(settings.wide, int(ranked_nodes(task).sum()))
+
+
+def _best(banks: Banks, scores: NodeScores, settings: RouterSettings) -> NodeScores:
+    """What `best_scores` would have kept for these settings, from a bank that may keep more."""
+    task = banks.train.task
+    best = scores.where(ranked_nodes(task)[scores.nodes] & (scores.values > 0)).top(settings.wide)
+    return scores.where(scores.among(task.taxonomy.close(best.labels())))
+
+
+def _test_documents(
+    model: RoutedStackingClassifier, training: Documents, X_test: Any, test_ids: Any
+) -> tuple[Any, list[str]]:
+    if X_test is None:
+        return None, []
+    X_test, first = model._input(X_test, training.has_text), len(training.ids) + 1
+    if not (count := X_test.shape[0]):
+        raise InputError("X_test holds no documents")
+    given = range(first, first + count) if test_ids is None else test_ids
+    return X_test, document_ids(given, count, "test_ids").tolist()
+
+
+def _folds_by_id(documents: Documents, folds: np.ndarray, test_ids: list[str]) -> dict[str, int]:
+    ids = pd.Index([*documents.ids, *test_ids])
+    if ids.has_duplicates:
+        raise InputError(f"imported scores need distinct ids, but {ids[ids.duplicated()][0]!r} is repeated")
+    return dict(zip(documents.ids.tolist(), folds.tolist(), strict=True))
