@@ -62,6 +62,15 @@ def clinical_phrases() -> tuple[Taxonomy, list[Row]]:
     return Taxonomy.from_edges(edges, names), list(rows.values())
 
 
+def taxonomy_rows(taxonomy: Taxonomy) -> list[Row]:
+    """The rows of a taxonomy file."""
+    return [
+        {"node": node, "parent": parent, "name": name}
+        for node, parents, name in zip(taxonomy.nodes, taxonomy.parents, taxonomy.names, strict=True)
+        for parent in [taxonomy.nodes[column] for column in parents] or [""]
+    ]
+
+
 def split_rows(rows: list[Row], taxonomy: Taxonomy, seed: int = 0) -> tuple[list[Row], list[Row]]:
     """Training rows and a stratified fifth for testing, with duplicate texts on one side."""
     labels = taxonomy.close(taxonomy.encode(row["labels"] for row in rows))

@@ -27,6 +27,9 @@ __all__ = ["DocumentBatch", "LabelledDocuments", "Layout", "read_labelled", "str
 
 Inputs: TypeAlias = list[str] | sparse.csr_array
 
+# Starts the name of the group of a document that was given none; no tidied cell can start so.
+ALONE = "\talone: "
+
 
 @dataclass(frozen=True)
 class LabelledDocuments:
@@ -111,10 +114,12 @@ def read_labelled(
     *,
     keep_unknown_labels: bool = False,
     keep_empty_texts: bool = False,
+    n_features: int | None = None,
 ) -> LabelledDocuments:
     """Read files, folders and returned sheets, where a later file's row replaces one with the same id.
 
-    An evaluation keeps unknown labels and empty texts, so that they count as errors.
+    An evaluation keeps unknown labels and empty texts, so that they count as errors. `n_features` is
+    the model's, for an svmlight file.
     """
     files = _read_files(paths, layout, taxonomy)
     has_paths = layout.level_columns or any(file.table.path.is_dir() for file in files)
@@ -143,12 +148,12 @@ def read_labelled(
     used = {label for entry in entries for label in entry.labels}
     return LabelledDocuments(
         ids=list(documents),
-        inputs=feature_matrix(texts, lambda at: entries[at].place) if has_features else texts,
+        inputs=feature_matrix(texts, lambda at: entries[at].place, n_features) if has_features else texts,
         labels=[entry.labels for entry in entries],
         groups=_groups(documents),
         weights=_weights(entries),
         hand_picked=np.array([entry.file.is_sheet for entry in entries], bool),
-        taxonomy=taxonomy or _taxonomy_of_paths(used, separator),
+        taxonomy=taxonomy or taxonomy_of_paths(used, separator),
         row_of=[entry.row_of for entry in entries],
         unknown_labels=sorted(used - set(known.nodes)) if known else [],
         to_recode=to_recode,
@@ -189,7 +194,7 @@ def _resolve_labels(
     known = taxonomy
     if known is None and used:
         # A spreadsheet drops the zeros of what people type, which must not found a new class.
-        known = _taxonomy_of_paths(used, separator) or Taxonomy.flat(used)
+        known = taxonomy_of_paths(used, separator) or Taxonomy.flat(used)
     keep_unknown = keep_unknown or taxonomy is None
     for file in files:
         if file.is_recoding_sheet:
@@ -199,7 +204,7 @@ def _resolve_labels(
     return known
 
 
-def _taxonomy_of_paths(labels: set[str], separator: str | None) -> Taxonomy | None:
+def taxonomy_of_paths(labels: set[str], separator: str | None) -> Taxonomy | None:
     paths = [split_path(label, separator) for label in labels] if separator else []
     return Taxonomy.from_paths(paths, separator) if separator and any(path[1:] for path in paths) else None
 
@@ -229,8 +234,7 @@ def _recoding_cells(carried: list[str], undecided: list[Undecided]) -> dict[str,
 def _groups(documents: dict[str, Entry]) -> list[str] | None:
     if all(entry.group is None for entry in documents.values()):
         return None
-    # A document without a group is one of its own, under a name that no tidied cell can have.
-    return [entry.group or f"\talone: {key}" for key, entry in documents.items()]
+    return [entry.group or ALONE + key for key, entry in documents.items()]
 
 
 def _weights(entries: list[Entry]) -> np.ndarray | None:

@@ -39,7 +39,9 @@ class PredictionWriter:
                 self._candidates(values) if self._is_sheet and field == "candidates" else {field: values}
             )
         if self._is_sheet:
-            columns |= {ROW_OF: [batch.row_of] * len(batch)} if batch.row_of else {}
+            # Without the texts, only this column tells row numbers from ids, so it is there even if empty.
+            if batch.row_of or not self._keep_columns:
+                columns[ROW_OF] = [batch.row_of] * len(batch)
             columns[CORRECTED] = [""] * len(batch)
         if not self.has_header:
             self._table.header(list(columns))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from ensemble import RoutedStackingClassifier
     from experiments.documents import Layout
     from hierarchy import Taxonomy
 
@@ -20,9 +21,13 @@ Command = Callable[..., None]
 FILES, MODEL, REVIEW, RUNNING = "Input files", "Model", "Review", "Running"
 
 
-def option(panel: str, metavar: str | None, text: str, *names: str, default: str | bool = False) -> Any:
+def option(
+    panel: str, metavar: str | None, text: str, *names: str, default: str | bool = False, **limits: Any
+) -> Any:
     """An option in a panel of the help, which shows `default` as its default."""
-    return typer.Option(*names, metavar=metavar, help=text, show_default=default, rich_help_panel=panel)
+    return typer.Option(
+        *names, metavar=metavar, help=text, show_default=default, rich_help_panel=panel, **limits
+    )
 
 
 TaxonomyOption = Annotated[
@@ -40,13 +45,18 @@ LanguageOption = Annotated[
 RoutingOption = Annotated[
     str | None, option(MODEL, "MODE", "validated, published or off.", default="validated")
 ]
-SeedOption = Annotated[int | None, option(RUNNING, "N", "The same seed gives the same answers.", default="0")]
+SeedOption = Annotated[
+    int | None, option(RUNNING, "N", "The same seed gives the same answers.", default="0", min=0)
+]
 JobsOption = Annotated[int | None, option(RUNNING, "N", "The number of threads.", default="all cores")]
 TrustOption = Annotated[
     list[str] | None, option(RUNNING, "TYPE", "A type of your own that the model file may hold. Repeatable.")
 ]
 SchedulerOption = Annotated[
     str | None, option(RUNNING, "ADDRESS", "Spread the work over the Dask cluster of this scheduler.")
+]
+NewMaxErrorOption = Annotated[
+    float | None, option(REVIEW, "RATE", "Another error rate than the one that the model was trained for.")
 ]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by train.")]
 TrainingFiles = Annotated[
@@ -73,6 +83,16 @@ def read_taxonomy(path: Path | None, layout: "Layout") -> "Taxonomy | None":
     return None if path is None else taxonomy_file.read_taxonomy(path, encoding=layout.encoding)
 
 
+def load_model(
+    path: Path, trust: list[str] | None, n_jobs: int | None, max_error: float | None
+) -> "RoutedStackingClassifier":
+    from ensemble import RoutedStackingClassifier
+
+    # The number of threads suited the machine that trained the model, which need not be this one.
+    model = RoutedStackingClassifier.load(path, trust or ()).set_params(n_jobs=n_jobs)
+    return model.set_params(**model_settings(max_error=max_error))
+
+
 def option_group(name: str, build: Callable[..., Any], *only: str) -> Callable[[Command], Command]:
     """Give a command the options of `build`, or `only` some, and pass what it returns as `name`."""
     added = [own for own in signature(build).parameters.values() if not only or own.name in only]
@@ -80,7 +100,7 @@ def option_group(name: str, build: Callable[..., Any], *only: str) -> Callable[[
     def decorate(command: Command) -> Command:
         @wraps(command)
         def expanded(**given: Any) -> None:
-            built = build(**{own.name: given.pop(own.name) for own in added if own.name in given})
+            built = build(**{own.name: given.pop(own.name) for own in added})
             command(**given, **{name: built})
 
         kept = [own for own in signature(command).parameters.values() if own.name != name]
@@ -133,6 +153,10 @@ def _layout(
     )
 
 
-# Each turns a command's parameter `layout: "Layout"` into flags: all, or those for unlabelled documents.
+_TEXT_FLAGS = ("text_column", "id_column", "label_separator", "encoding", "sheet")
+_LABEL_FLAGS = ("label_column", "level_column", "path_separator")
+
+# Each turns a command's parameter `layout: "Layout"` into flags: all, or those that the job has a use for.
 with_layout = option_group("layout", _layout)
-with_text_layout = option_group("layout", _layout, "text_column", "id_column", "encoding", "sheet")
+with_test_layout = option_group("layout", _layout, *_TEXT_FLAGS, *_LABEL_FLAGS)
+with_text_layout = option_group("layout", _layout, *_TEXT_FLAGS)

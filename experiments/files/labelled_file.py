@@ -66,10 +66,22 @@ class LabelledFile:
         self.has_texts = bool(self._texts)
         self.has_labels = bool(self._labels or self._levels)
         self.entries = [self._entry(row, number) for number, row in enumerate(self.table, 1)]
+        if not self.has_texts and self._row_of is None:
+            self._refuse_bare_numbers()
 
     def missing_labels(self) -> InputError:
         advice = "name the column that holds the labels with --label-column, or use --level-column"
         return self.table.missing((*self._named_label_columns(), "labels")[0], advice)
+
+    def _refuse_bare_numbers(self) -> None:
+        """Taken for ids, the row numbers of a predicted file would relabel unrelated training rows."""
+        for entry in self.entries:
+            if entry.written and entry.id.isdigit():
+                raise InputError(
+                    f"{entry.place}: the sheet has neither texts nor a column {ROW_OF!r}, so the id "
+                    f"{entry.id!r} may be a row number. Add that column, with the name of the file that was "
+                    "predicted, or empty if these are the documents' own ids"
+                )
 
     def _named_label_columns(self) -> tuple[str, ...]:
         return self._layout.label_columns or self._layout.level_columns

@@ -1,0 +1,103 @@
+"""`hardstack demo`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from experiments.commands.options import JobsOption, model_settings
+
+if TYPE_CHECKING:
+    from ensemble.evaluation import Evaluation
+
+TRAIN, TEST, TAXONOMY, PHRASES, MODEL = (
+    "train.csv",
+    "test.csv",
+    "taxonomy.csv",
+    "phrases.csv",
+    "demo.hardstack",
+)
+N_EXAMPLES = 3
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the data and model.")] = Path(
+        "hardstack-demo"
+    ),
+    n_jobs: JobsOption = None,
+) -> None:
+    """Learn to code clinical phrases to ICD-10-CM, and leave the data and the model in a folder."""
+    from ensemble import RoutedStackingClassifier
+    from ensemble.evaluation import evaluate
+    from experiments import demo_data
+    from experiments.demo_folder import prepare_folder, recorded
+    from experiments.evaluation_tables import print_scores
+    from experiments.notes import model_notes, note
+    from experiments.prediction_files import write_table
+    from hierarchy.progress import show_progress
+
+    taxonomy, rows = demo_data.clinical_phrases()
+    training, test = demo_data.split_rows(rows, taxonomy)
+    phrases = [{"text": phrase} for phrase in demo_data.SUGGESTED_PHRASES]
+    tables = {TRAIN: training, TEST: test, TAXONOMY: demo_data.taxonomy_rows(taxonomy), PHRASES: phrases}
+    prepare_folder(out, [*tables, MODEL])
+    for name, table in tables.items():
+        with recorded(out / name) as path:
+            write_table(path, table)
+
+    note(f"Learning ICD-10-CM's chapters, blocks and categories from {len(training):,} official phrases...")
+    model = RoutedStackingClassifier(taxonomy, **model_settings(n_jobs=n_jobs))
+    ids, texts, labels = ([row[name] for row in training] for name in ("id", "text", "labels"))
+    new_texts = [row["text"] for row in test]
+    with show_progress():
+        model.fit(texts, labels, ids=ids)
+        evaluation = evaluate(model, new_texts, [row["labels"] for row in test])
+    with recorded(out / MODEL) as path:
+        model.save(path)
+
+    print(*model_notes(model), sep="\n")
+    print(f"\nScores on {len(test):,} held-out phrases (levels: chapter, block, category)")
+    print_scores(evaluation.summary())
+    _print_examples(evaluation, new_texts)
+    _print_next_steps(out)
+
+
+def _print_examples(evaluation: "Evaluation", texts: list[str]) -> None:
+    """Taken at even steps through the easier and the harder half, whether they are right or not."""
+    outcome, taxonomy = evaluation.outcome, evaluation.taxonomy
+    order = outcome.difficulty.argsort(kind="stable")
+    chosen = [order[len(order) * step // (2 * N_EXAMPLES + 1)] for step in range(1, 2 * N_EXAMPLES + 1)]
+    answers, wrong = taxonomy.decode(outcome.verdict.answers), evaluation.wrong(outcome.verdict.answers)
+
+    def named(labels: list[str]) -> str:
+        return "; ".join(f"{label} {taxonomy.name(label)}" for label in labels)
+
+    for title, rows in (("Easy phrases", chosen[:N_EXAMPLES]), ("Difficult phrases", chosen[N_EXAMPLES:])):
+        print(title)
+        for row in rows:
+            signs = [
+                f"wrong, it is {named(evaluation.true_labels[row])}" if wrong[row] else "right",
+                f"confidence {outcome.confidence[row]:.2f}",
+                *["from the specialist"] * bool(outcome.routed[row]),
+                *["flagged for review"] * bool(evaluation.review[row]),
+            ]
+            print(f'  "{texts[row]}"\n    -> {named(answers[row])}\n       {"; ".join(signs)}')
+        print()
+
+
+def _print_next_steps(folder: Path) -> None:
+    training = [folder / TRAIN, "--taxonomy", folder / TAXONOMY]
+    steps: dict[str, list[str | Path]] = {
+        f"Code the clinical phrases in {PHRASES}, or a copy with your own": [
+            *("predict", folder / MODEL, folder / PHRASES, "--keep-columns", "--out", folder / "answers.csv")
+        ],
+        "See the detector, routing and review": ["evaluate", folder / MODEL, folder / TEST],
+        "Bound the error of the answers that skip review": [
+            *("train", *training, "--max-error", "0.1", "--out", folder / "bounded.hardstack")
+        ],
+    }
+    print(f"The data and the model are in {folder}. To go on:")
+    for purpose, arguments in steps.items():
+        print(f"\n# {purpose}\n{shlex.join([sys.executable, '-m', 'experiments', *map(str, arguments)])}")

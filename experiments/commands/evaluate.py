@@ -1,0 +1,70 @@
+"""`hardstack evaluate`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from experiments.commands.options import (
+    JobsOption,
+    ModelArgument,
+    NewMaxErrorOption,
+    TrustOption,
+    load_model,
+    with_test_layout,
+)
+
+if TYPE_CHECKING:
+    from experiments.documents import Layout
+
+
+@with_test_layout
+def evaluate(
+    model_file: ModelArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled documents, new to the model.")],
+    layout: "Layout",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    max_error: NewMaxErrorOption = None,
+    n_jobs: JobsOption = None,
+    trust: TrustOption = None,
+) -> None:
+    """Score each base model, the plain stacker and the routed result on labelled documents."""
+    from ensemble.evaluation import evaluate as evaluate_model
+    from experiments.documents import read_labelled
+    from experiments.evaluation_tables import print_evaluation
+    from experiments.notes import listed, note, reading_notes, review_notes
+    from hierarchy.atomic import check_output
+    from hierarchy.progress import show_progress
+
+    if report:
+        check_output(report, [model_file, file])
+    model = load_model(model_file, trust, n_jobs, max_error)
+    promise = review_notes(model)
+    documents = read_labelled(
+        [file],
+        layout,
+        model.taxonomy_,
+        keep_unknown_labels=True,
+        keep_empty_texts=True,
+        n_features=getattr(model, "n_features_in_", None),
+    )
+    note(*reading_notes(documents))
+    if documents.unknown_labels:
+        note(f"Labels that the model lacks count as errors: {listed(documents.unknown_labels)}.")
+    with show_progress():
+        evaluation = evaluate_model(model, documents.inputs, documents.labels)
+    if report:
+        from experiments.reports import write_evaluation_report
+
+        texts = documents.inputs if isinstance(documents.inputs, list) else None
+        write_evaluation_report(report, model, evaluation, documents.ids, texts)
+        note(f"Wrote {report}.")
+    summary = evaluation.summary()
+    if as_json:
+        summary["review"] |= {"max_error": model.max_error, "rule": model.review_.rule}
+        print(json.dumps(summary, indent=2))
+    else:
+        print_evaluation(summary)
+        print(*promise, sep="\n")

@@ -1,0 +1,102 @@
+"""The estimator's parameters as flags."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from experiments.commands.options import (
+    MODEL,
+    REVIEW,
+    JobsOption,
+    LanguageOption,
+    PresetOption,
+    RoutingOption,
+    SeedOption,
+    model_settings,
+    option,
+    option_group,
+)
+
+ParamsOption = Annotated[
+    Path | None, option(MODEL, "FILE", "A TOML file of parameters, as tune writes. Flags override it.")
+]
+FROM_LABELS = "as the labels show"
+
+
+def _model_flags(
+    preset: PresetOption = None,
+    language: LanguageOption = None,
+    routing: RoutingOption = None,
+    max_routed_share: Annotated[
+        float | None, option(MODEL, "SHARE", "The most that may be routed.", default="1")
+    ] = None,
+    defer: Annotated[
+        list[str] | None,
+        option(MODEL, "NAME", "A base model to run only on routed documents, or none. Repeatable."),
+    ] = None,
+    encoder: Annotated[
+        str | None, option(MODEL, "NAME", "A Hugging Face encoder, or its folder.", default="by language")
+    ] = None,
+    max_tokens: Annotated[int | None, option(MODEL, "N", "Where the encoder cuts texts.")] = None,
+    multi_label: Annotated[
+        bool | None,
+        option(MODEL, None, "Labels in an answer.", "--multi-label/--single-label", default=FROM_LABELS),
+    ] = None,
+    inner_nodes: Annotated[
+        bool | None,
+        option(MODEL, None, "Where an answer may stop.", "--inner-nodes/--leaves-only", default=FROM_LABELS),
+    ] = None,
+    max_labels: Annotated[int | None, option(MODEL, "N", "The most labels in an answer.")] = None,
+    shortlist: Annotated[int | None, option(MODEL, "N", "The candidates that the stacker weighs.")] = None,
+    folds: Annotated[int | None, option(MODEL, "N", "Cross-validation folds.", default="5", min=2)] = None,
+    seed: SeedOption = None,
+    n_jobs: JobsOption = None,
+) -> dict[str, Any]:
+    return model_settings(
+        preset=preset,
+        language=language,
+        routing=routing,
+        max_routed_share=max_routed_share,
+        deferred=[name for name in defer if name != "none"] if defer else None,
+        encoder=encoder,
+        max_tokens=max_tokens,
+        multi_label=multi_label,
+        inner_nodes=inner_nodes,
+        max_labels=max_labels,
+        shortlist=shortlist,
+        cv=folds,
+        seed=seed,
+        n_jobs=n_jobs,
+    )
+
+
+def _review_flags(
+    max_error: Annotated[
+        float | None, option(REVIEW, "RATE", "How often answers without the review flag may be wrong.")
+    ] = None,
+    held_out: Annotated[
+        float | None, option(REVIEW, "SHARE", "The documents set aside to prove that rate.", default="0.2")
+    ] = None,
+    right_f1: Annotated[
+        float | None, option(REVIEW, "F1", "The hierarchical F1 at which an answer is right.", default="1")
+    ] = None,
+    keep_texts: Annotated[
+        bool | None,
+        option(REVIEW, None, "Store the training texts, for explanations.", "--keep-texts/--no-keep-texts"),
+    ] = None,
+) -> dict[str, Any]:
+    return model_settings(max_error=max_error, held_out=held_out, right_f1=right_f1, keep_texts=keep_texts)
+
+
+with_model_flags = option_group("model_flags", _model_flags)
+with_review_flags = option_group("review_flags", _review_flags)
+
+
+def estimator_arguments(params: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """The parameters file's arguments, overridden by the flags that were given."""
+    from experiments.parameters import read_parameters
+
+    arguments = {} if params is None else read_parameters(params)
+    if flags.get("preset") not in (None, arguments.get("preset")):
+        # The estimator would ignore a preset beside a list of base models.
+        arguments.pop("base_models", None)
+    return arguments | flags

@@ -1,0 +1,43 @@
+"""The demo's folder, in which only files that the demo itself wrote are ever replaced."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hierarchy import InputError
+from hierarchy.atomic import check_output
+
+CHECKSUMS = ".demo-checksums"
+
+
+def prepare_folder(folder: Path, names: list[str]) -> None:
+    """Make the folder, and refuse it if a file of one of these names is not as the demo left it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        record = folder / CHECKSUMS
+        written = record.read_text("ascii", "replace").split() if record.exists() else []
+        changed = [
+            name for name in names if (folder / name).is_file() and _digest(folder / name) not in written
+        ]
+    except OSError as error:
+        raise InputError(f"cannot use the folder {folder}: {error.strerror}") from error
+    if changed:
+        raise InputError(
+            f"the demo would overwrite your own {', '.join(changed)} in {folder}; "
+            "move that away, or choose another folder with --out"
+        )
+    for name in names:
+        check_output(folder / name)
+
+
+@contextmanager
+def recorded(path: Path) -> Iterator[Path]:
+    """Remember the file that the block writes as the demo's own."""
+    yield path
+    with path.with_name(CHECKSUMS).open("a", encoding="ascii") as record:
+        print(_digest(path), file=record)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
