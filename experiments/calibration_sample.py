@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ensemble.review import one_of_each
 from experiments.documents import ALONE, Inputs, LabelledDocuments, Layout, read_labelled, taxonomy_of_paths
 from hierarchy import InputError, Taxonomy
 
@@ -39,11 +38,12 @@ def read_calibration(
 
 
 def _independent_rows(sample: LabelledDocuments, training: LabelledDocuments) -> np.ndarray:
-    """One document of each group that training has not seen, as the binomial test assumes."""
+    """The first document of each group that training has not seen, as the binomial test assumes."""
     if sample.groups is None:
         return np.arange(len(sample))
     seen = {group for group in training.groups or () if not group.startswith(ALONE)}
-    rows = [row for row in one_of_each(np.array(sample.groups), 0) if sample.groups[row] not in seen]
+    firsts = np.sort(np.unique(sample.groups, return_index=True)[1])
+    rows = [row for row in firsts if sample.groups[row] not in seen]
     if not rows:
         raise InputError("every group of the calibration file is also in the training files; use new groups")
     return np.array(rows)

@@ -93,10 +93,17 @@ with_review_flags = option_group("review_flags", _review_flags)
 
 def estimator_arguments(params: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
     """The parameters file's arguments, overridden by the flags that were given."""
-    from experiments.parameters import read_parameters
+    if params is None:
+        return flags
+    from experiments.parameters import estimator_parameters, read_toml
+    from hierarchy import HardstackError
 
-    arguments = {} if params is None else read_parameters(params)
-    if flags.get("preset") not in (None, arguments.get("preset")):
+    table = read_toml(params)
+    if "preset" in flags:
         # The estimator would ignore a preset beside a list of base models.
-        arguments.pop("base_models", None)
-    return arguments | flags
+        table.pop("base_models", None)
+    try:
+        # Merged first, since the file's changes to a preset's models start from the preset and the encoder.
+        return estimator_parameters(table | flags, params.parent)
+    except HardstackError as error:
+        raise type(error)(f"{params}: {error}") from error
