@@ -1,0 +1,1 @@
+"""Our presets and their peers, timed side by side, and our growth with the size of the data."""

@@ -1,0 +1,89 @@
+"""Runs work in a fresh process, and watches its time and memory from outside."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from time import monotonic
+from typing import Any, TypeAlias
+
+import psutil
+
+Steps: TypeAlias = Iterator[tuple[str, Any]]
+"""Work that yields each step's name and result as that step ends."""
+
+SAMPLE_SECONDS = 0.05
+MEGABYTE = 1e6
+
+
+@dataclass
+class Record:
+    """Each finished step's result and its peak memory, which counts worker processes too."""
+
+    results: dict[str, Any] = field(default_factory=dict)
+    peak_mb: dict[str, float] = field(default_factory=dict)
+    failure: str = ""
+
+
+def run_isolated(work: Callable[[], Steps], timeout: float) -> Record:
+    """An exception, a crash or the end of the time stops the work, and is recorded as its failure."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_serve, args=(work, theirs))
+    child.start()
+    theirs.close()
+    process, record, peak = psutil.Process(child.pid), Record(), 0.0
+    deadline = monotonic() + timeout
+    try:
+        while monotonic() < deadline:
+            has_news = ours.poll(SAMPLE_SECONDS)
+            peak = max(peak, _memory(process))
+            if not has_news:
+                continue
+            step, result = ours.recv()
+            if step is None:
+                record.failure = result
+                return record
+            record.results[step], record.peak_mb[step], peak = result, peak / MEGABYTE, 0.0
+            ours.send(None)
+        record.failure = f"not finished in {timeout:g} s"
+    except (EOFError, ConnectionError):
+        child.join(1)
+        record.failure = f"the process died with status {child.exitcode}, at {peak / MEGABYTE:,.0f} MB"
+    finally:
+        for member in _family(process):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        child.join()
+        ours.close()
+    return record
+
+
+def _serve(work: Callable[[], Steps], parent: Connection) -> None:
+    # What a peer prints must not end up among the results.
+    os.dup2(2, 1)
+    failure = ""
+    try:
+        for step in work():
+            parent.send(step)
+            # Waiting lets the parent see the memory of even the shortest step.
+            parent.recv()
+    except Exception as error:
+        failure = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    parent.send((None, failure))
+
+
+def _family(process: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def _memory(process: psutil.Process) -> float:
+    total = 0.0
+    for member in _family(process):
+        with suppress(psutil.NoSuchProcess):
+            total += member.memory_info().rss
+    return total
