@@ -6,11 +6,13 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from ensemble import PairStacker, RoutedStackingClassifier, Routing
 from ensemble.banks import preset_members
 from experiments.stages import StageBuilder, check_keys, keywords
 from hierarchy import HardstackError, InputError, SettingError, Taxonomy
-from hierarchy.atomic import AnyPath
+from hierarchy.atomic import AnyPath, atomic_output
 
 
 def read_parameters(path: AnyPath) -> dict[str, Any]:
@@ -20,6 +22,11 @@ def read_parameters(path: AnyPath) -> dict[str, Any]:
         return estimator_parameters(table, Path(path).parent)
     except HardstackError as error:
         raise type(error)(f"{path}: {error}") from error
+
+
+def write_parameters(path: AnyPath, table: dict[str, Any]) -> None:
+    with atomic_output(path) as temporary:
+        temporary.write_text(tomli_w.dumps(table), encoding="utf-8")
 
 
 def read_toml(path: AnyPath) -> dict[str, Any]:
@@ -62,7 +69,8 @@ def _parameter(key: str, value: Any, earlier: dict[str, Any], builder: StageBuil
         case "meta_features" if isinstance(value, list):
             return [builder.stage(item, f"{key}[{at + 1}]") for at, item in enumerate(value)]
         case "base_models":
-            return [(name, builder.stage(own, f"{key}.{name}")) for name, own in _models(key, value).items()]
+            kept = {name: own for name, own in _models(key, value).items() if own is not False}
+            return [(name, builder.stage(own, f"{key}.{name}")) for name, own in kept.items()]
         case "preset_models":
             return _changed_preset(_models(key, value), earlier, builder)
     return builder.value(value, key)

@@ -1,0 +1,1 @@
+"""Optuna studies over the stages of the stack, scored out of fold."""
