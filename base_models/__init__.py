@@ -11,7 +11,9 @@ from base_models.learners.linear import LinearSVMClassifier, LogisticClassifier
 from base_models.learners.mlac import MLACClassifier
 from base_models.learners.neighbours import NeighboursClassifier
 from base_models.learners.rule_scorer import Rule
+from base_models.learners.whitened import WhitenedClassifier
 from base_models.member import Examples, Member
+from base_models.neural.fine_tuned import FineTunedClassifier
 from base_models.selection import TermSelector
 from base_models.text.features import TextFeatures
 
@@ -21,6 +23,7 @@ __all__ = [
     "CentroidClassifier",
     "CentroidFeaturesClassifier",
     "Examples",
+    "FineTunedClassifier",
     "HierarchicalClassifier",
     "Learner",
     "LinearSVMClassifier",
@@ -32,5 +35,6 @@ __all__ = [
     "TermSelector",
     "TextFeatures",
     "TopDown",
+    "WhitenedClassifier",
     "node_name_similarity",
 ]

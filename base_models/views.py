@@ -11,7 +11,7 @@ from scipy import sparse
 
 from base_models.neural.encoder import FrozenEncoder
 from base_models.text.features import TextFeatures
-from hierarchy.arrays import Matrix, as_matrix, unit_rows
+from hierarchy.arrays import Matrix, as_dense, as_matrix, unit_rows
 from hierarchy.storable import storable
 
 Views: TypeAlias = dict[str, Any]
@@ -61,7 +61,7 @@ class MatrixViewer:
     def learn(cls, X: Matrix) -> tuple[MatrixViewer, Views]:
         viewer = cls(None, None)
         if not _holds_terms(X):
-            dense = _dense(X)
+            dense = as_dense(X)
             spread = dense.std(axis=0, dtype=np.float64) * np.sqrt(X.shape[1])
             viewer = cls(dense.mean(axis=0, dtype=np.float64), np.where(spread > 1e-12, spread, 1))
         return viewer, viewer.views(X)
@@ -70,7 +70,7 @@ class MatrixViewer:
         if self.centre is None:
             scaled = unit_rows(as_matrix(sparse.csr_array(X)))
         else:
-            scaled = as_matrix((_dense(X) - self.centre) / self.spread)
+            scaled = as_matrix((as_dense(X) - self.centre) / self.spread)
         return {"words": scaled, "grams": scaled, "input": X}
 
     def extend(self, views: Views, needed: Collection[str]) -> Views:
@@ -89,7 +89,3 @@ def _holds_terms(X: Matrix) -> bool:
     """Told by the values, so that a matrix means the same whether it is stored dense or sparse."""
     n_values = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
     return bool(n_values < 0.25 * X.shape[0] * X.shape[1])
-
-
-def _dense(X: Matrix) -> np.ndarray:
-    return X.toarray() if sparse.issparse(X) else X

@@ -17,8 +17,8 @@ from hierarchy.logistic import Logistic
 from hierarchy.settings import check_integer, check_number
 from hierarchy.storable import storable
 
-# Pairs that the first stage puts below these log odds, about 1 in 150, keep its estimate.
-HOPELESS = -5.0
+# Pairs that the first stage puts below these log odds, about 1 in 90, keep its estimate.
+HOPELESS = -4.5
 LINEAR_PENALTY = 20.0
 MAX_LINEAR_PAIRS = 150_000
 MIN_TREE_DOCUMENTS = 200

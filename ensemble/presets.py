@@ -1,21 +1,24 @@
 """The named lists of base models."""
 
-from collections.abc import Callable
-
 from base_models import (
     AdaBoostMHClassifier,
     BaseModel,
     CentroidClassifier,
     CentroidFeaturesClassifier,
+    FineTunedClassifier,
+    Learner,
     LinearSVMClassifier,
     LogisticClassifier,
     Member,
     MLACClassifier,
     NeighboursClassifier,
+    WhitenedClassifier,
     node_name_similarity,
 )
 from base_models.neural.checkpoint import DEFAULT_MAX_TOKENS, ENGLISH_ENCODER
 from hierarchy.settings import check_choice
+
+PRESETS = ("lexical", "fast", "neural", "full")
 
 
 def _lexical() -> dict[str, Member]:
@@ -33,12 +36,31 @@ def _lexical() -> dict[str, Member]:
     }
 
 
-PRESETS: dict[str, Callable[[], dict[str, Member]]] = {"lexical": _lexical}
+def _fast() -> dict[str, Member]:
+    lexical = _lexical()
+    return {name: lexical[name] for name in ("logistic", "mlac", "knn", "centroid", "node_names")}
+
+
+def _frozen_encoder() -> dict[str, Member]:
+    def head(learner: Learner, architecture: str = "leaves", calibration: str = "isotonic") -> Member:
+        return BaseModel(learner, architecture, view="embedding", deferred=True, calibration=calibration)
+
+    return {
+        "encoder_svm": head(LinearSVMClassifier(tol=0.1), "top_down", "temperature"),
+        "encoder_knn": head(WhitenedClassifier(NeighboursClassifier(sharpness=5.0), shrinkage=0.6)),
+        "encoder_centroid": head(WhitenedClassifier(shrinkage=0.5)),
+        "encoder_names": node_name_similarity("embedding", deferred=True),
+    }
 
 
 def preset_models(
     preset: str, encoder: str = ENGLISH_ENCODER, max_tokens: int = DEFAULT_MAX_TOKENS
 ) -> list[tuple[str, Member]]:
-    """A preset's base models, in the form that `base_models=` takes."""
+    """A preset's base models, in the form that `base_models=` takes. `full` fine-tunes `encoder`."""
     check_choice("preset", preset, PRESETS)
-    return list(PRESETS[preset]().items())
+    members = _fast() if preset == "fast" else _lexical()
+    if preset in ("neural", "full"):
+        members |= _frozen_encoder()
+    if preset == "full":
+        members["fine_tuned"] = FineTunedClassifier(encoder, max_tokens=max_tokens)
+    return list(members.items())

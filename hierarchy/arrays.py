@@ -64,6 +64,10 @@ def as_csr(X: Matrix) -> sparse.csr_array:
     return csr
 
 
+def as_dense(X: Matrix) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def as_matrix(X: Matrix) -> Matrix:
     return as_csr(X) if sparse.issparse(X) else np.ascontiguousarray(X, np.float32)
 

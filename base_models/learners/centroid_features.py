@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from base_models.learners.centroid import CentroidScorer, target_sums
-from base_models.learners.learner import Learner, Scorer, row_blocks
+from base_models.learners.learner import Learner, Scorer, check_inner_learner, row_blocks
 from base_models.learners.linear import LinearSVMClassifier
-from hierarchy import LabelSets, SettingError
+from hierarchy import LabelSets
 from hierarchy.arrays import Matrix, as_csr, entry_rows, keep_best, row_lengths, unit_rows
 from hierarchy.settings import check_integer
 from hierarchy.storable import storable
@@ -37,12 +37,7 @@ class CentroidFeaturesClassifier(Learner):
 
     def check_settings(self) -> None:
         check_integer("n_nearest", self.n_nearest, 1)
-        if self.learner is not None:
-            if not isinstance(self.learner, Learner):
-                raise SettingError(
-                    f"learner must be one of the learners in base_models, not {self.learner!r}"
-                )
-            self.learner.check_settings()
+        check_inner_learner(self.learner)
 
     def learn(self, X: Matrix, Y: LabelSets, weights: np.ndarray) -> CentroidFeaturesScorer:
         X = unit_rows(X)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import Any, Protocol, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets, is_multilabel
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.multiclass import is_multilabel
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hierarchy import InputError, LabelSets
-from hierarchy.arrays import Matrix, as_matrix, label_sets
+from hierarchy import InputError, LabelSets, SettingError
+from hierarchy.arrays import Matrix, as_matrix
+from hierarchy.labels import flat_label_sets
 from hierarchy.thresholds import label_thresholds
 from hierarchy.weights import sample_weights
 
@@ -53,13 +53,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.check_settings()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32, multi_output=True)
-        check_classification_targets(y)
+        self.classes_, Y = flat_label_sets(y)
         self.multi_label_ = is_multilabel(y)
-        if self.multi_label_:
-            self.classes_, Y = np.arange(y.shape[1]), sparse.csr_array(y != 0)
-        else:
-            self.classes_, columns = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-            Y = label_sets(np.arange(len(columns)), columns, (len(columns), len(self.classes_)))
         if len(self.classes_) < 2:
             raise InputError("the documents have only one class, and at least two are needed")
         weights = sample_weights(sample_weight, X.shape[0])
@@ -106,6 +101,14 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         scorer = self.learn(X[~held], Y[~held], weights[~held])
         scores = np.concatenate([scorer.scores(block) for block in row_blocks(X[held], Y.shape[1])])
         return label_thresholds(scores, Y[held].toarray())
+
+
+def check_inner_learner(learner: object) -> None:
+    """Check the optional learner that another one wraps."""
+    if isinstance(learner, Learner):
+        learner.check_settings()
+    elif learner is not None:
+        raise SettingError(f"learner must be one of the learners in base_models, not {learner!r}")
 
 
 def validation_mask(n_documents: int, share: float = 0.1, seed: int = 0) -> np.ndarray:
