@@ -88,16 +88,18 @@ def _print_examples(evaluation: "Evaluation", texts: list[str]) -> None:
 
 
 def _print_next_steps(folder: Path) -> None:
-    training = [folder / TRAIN, "--taxonomy", folder / TAXONOMY]
-    steps: dict[str, list[str | Path]] = {
-        f"Code the clinical phrases in {PHRASES}, or a copy with your own": [
-            *("predict", folder / MODEL, folder / PHRASES, "--keep-columns", "--out", folder / "answers.csv")
-        ],
-        "See the detector, routing and review": ["evaluate", folder / MODEL, folder / TEST],
-        "Bound the error of the answers that skip review": [
-            *("train", *training, "--max-error", "0.1", "--out", folder / "bounded.hardstack")
-        ],
-    }
-    print(f"The data and the model are in {folder}. To go on:")
-    for purpose, arguments in steps.items():
-        print(f"\n# {purpose}\n{shlex.join([sys.executable, '-m', 'experiments', *map(str, arguments)])}")
+    train, test, taxonomy, phrases, model, answers, bounded = (
+        shlex.quote(str(folder / name))
+        for name in (TRAIN, TEST, TAXONOMY, PHRASES, MODEL, "answers.csv", "bounded.hardstack")
+    )
+    hardstack = f"{shlex.quote(sys.executable)} -m experiments"
+    print(
+        f"The data and the model are in {folder}. To go on:",
+        f"\n# Code the clinical phrases in {PHRASES}, or a copy with your own",
+        f"{hardstack} predict {model} {phrases} --keep-columns --out {answers}",
+        "\n# See the detector, routing and review",
+        f"{hardstack} evaluate {model} {test}",
+        "\n# Bound the error of the answers that skip review",
+        f"{hardstack} train {train} --taxonomy {taxonomy} --max-error 0.1 --out {bounded}",
+        sep="\n",
+    )

@@ -156,6 +156,16 @@ def test_a_sheet_without_texts_needs_the_file_that_was_predicted():
         read_labelled([train, sheet], Layout(), None)
 
 
+def test_row_numbers_without_texts_or_their_file_never_relabel_training_rows():
+    train, new = write("train.csv", "id,text,label\n1,a,x\n"), write("new.csv", "text\nb\n")
+    sheet = fill_in(predict(new, "sheet.csv", keep_columns=False), ["y"], drop=["row_of"])
+    for paths in ([train, sheet], [train, new, sheet]):
+        with pytest.raises(InputError, match=r"sheet\.csv.*the id '1' may be a row number"):
+            read_labelled(paths, Layout(), None)
+    own_ids = write("own.csv", "id,row_of,corrected\n1,,y\n")
+    assert read_labelled([train, own_ids], Layout(), None).labels == [["y"]]
+
+
 @pytest.mark.parametrize("layout", [Layout(), Layout(label_columns=("labels",))])
 def test_the_machines_own_answers_are_never_learned(layout):
     source = write("in.csv", "text\na\n")
