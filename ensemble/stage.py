@@ -27,6 +27,7 @@ class StageSettings:
     stacker: Stacker
     models: tuple[str, ...]
     width: int
+    favour: str
     max_labels: int | None
     right_f1: float
     seed: int
@@ -74,7 +75,8 @@ class Stage:
         combiner, *halves = run_jobs(jobs, settings.n_jobs, "Stacker")
         output = NodeScores.concatenate(halves, [np.flatnonzero(odd), np.flatnonzero(~odd)])
         decoder = replace(
-            Decoder.learn(task, consistent(task, output), bank.labels), max_labels=settings.max_labels
+            Decoder.learn(task, consistent(task, output), bank.labels, settings.favour),
+            max_labels=settings.max_labels,
         )
         verdict = Verdict.of(decoder, output)
         right = ~wrong_answers(task.taxonomy, bank.labels, verdict.answers, settings.right_f1)

@@ -36,7 +36,7 @@ class Documents:
     folds: np.ndarray | None = None
 
     def __getitem__(self, rows: np.ndarray) -> Documents:
-        return Documents(**{name: None if part is None else part[rows] for name, part in vars(self).items()})
+        return replace(self, **{name: part[rows] for name, part in vars(self).items() if part is not None})
 
     @property
     def has_text(self) -> bool:
@@ -114,7 +114,14 @@ def router_settings(
         width = len(task.taxonomy)
     wide = width * 3 // 2
     standard = StageSettings(
-        recipe.stacker, voters, width, recipe.max_labels, recipe.right_f1, recipe.seed, recipe.n_jobs
+        recipe.stacker,
+        voters,
+        width,
+        recipe.favour,
+        recipe.max_labels,
+        recipe.right_f1,
+        recipe.seed,
+        recipe.n_jobs,
     )
     # With no specialist to come, the one stacker reads all that there is.
     standard = replace(standard, width=wide) if routing.cut is None else standard

@@ -42,8 +42,9 @@ class Verdict:
             exact = np.exp(total(chances * ends))
             others = [total(chances), total(values * (1 - values)), np.diff(answers.indptr), total(values)]
         else:
-            ranks, mass = output.ranks(), np.maximum(output.totals(), 1e-12)
-            first, second = (total(output.values * (ranks == rank), output.rows) for rank in (0, 1))
+            chosen, mass = output.among(answers), np.maximum(output.totals(), 1e-12)
+            first = total(output.values * chosen, output.rows)
+            second = output.with_values(output.values * ~chosen).top(1).totals()
             exact = first / mass
             others = [logit(first), np.log((first + 1e-6) / (second + 1e-6)), np.log(mass)]
         margins = np.column_stack([logit(exact), logit(expected_f1), *others]).astype(np.float32)

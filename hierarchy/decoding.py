@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,13 +14,25 @@ from hierarchy.taxonomy import Taxonomy
 from hierarchy.thresholds import size_thresholds
 
 
+# For one label: how much more a node counts for being small. At 0 all count alike, as in micro F1.
+SMALL_NODE_WEIGHTS = {"balance": 1.0, "micro": 0.0, "macro": 20.0}
+FAVOURS = (*SMALL_NODE_WEIGHTS, "exact")
+
+# What naming a node costs in expected F1, as a probability that it must beat.
+NODE_COST = 0.2
+
+
 @storable("decoder")
 @dataclass(frozen=True, eq=False)
 class Decoder:
-    """Chooses most specific labels. `thresholds`, one for each node, matter only for several labels."""
+    """Chooses most specific labels. Naming a node gains `weights * (probability - thresholds)`.
+
+    Without `weights`, a single label is simply the most probable one.
+    """
 
     task: Task
     thresholds: np.ndarray
+    weights: np.ndarray | None = None
     max_labels: int | None = None
 
     @classmethod
@@ -28,21 +40,28 @@ class Decoder:
         return cls(task, np.full(len(task.taxonomy), threshold, np.float32))
 
     @classmethod
-    def learn(cls, task: Task, probabilities: NodeScores, labels: LabelSets) -> Decoder:
-        """Learn thresholds from out-of-fold probabilities."""
-        if not task.multi_label:
+    def learn(
+        cls, task: Task, probabilities: NodeScores, labels: LabelSets, favour: str = "balance"
+    ) -> Decoder:
+        """The decoder for one of FAVOURS, from out-of-fold probabilities."""
+        truth = task.taxonomy.close(labels)
+        if task.multi_label:
+            return cls(task, size_thresholds(probabilities, truth, favour))
+        # Summing along paths would favour deep labels over inner ones, and means nothing on one level.
+        if favour == "exact" or task.inner_nodes or (favour != "macro" and task.taxonomy.depth == 1):
             return cls.at(task)
-        return cls(task, size_thresholds(probabilities, task.taxonomy.close(labels)))
+        sizes = np.bincount(truth.indices, minlength=truth.shape[1])
+        weights = 1 + SMALL_NODE_WEIGHTS[favour] * sizes.mean() / (sizes + 2)
+        return replace(cls.at(task, NODE_COST), weights=weights.astype(np.float32))
 
     def decode(self, probabilities: NodeScores) -> LabelSets:
         """The answers, from probabilities in which a scored node's ancestors are scored too.
 
-        One label: the most probable. Several: the paths, each ending at an assignable node, with the
-        largest sum of probability less threshold.
+        One label: the path that gains most. Several: the set of paths that does.
         """
         task = self.task
         if not task.multi_label:
-            return _or_first(task, label_probabilities(task, probabilities).top(1).labels())
+            return _or_first(task, self._label_merits(probabilities).top(1).labels())
         parents = task.taxonomy.parent_matrix
         ends = _best_paths(
             probabilities.indptr,
@@ -59,6 +78,19 @@ class Decoder:
             return answers
         said = NodeScores.from_sparse(answers)
         return said.with_values(probabilities.at(said, 0.0)).top(self.max_labels).labels()
+
+    def _label_merits(self, probabilities: NodeScores) -> NodeScores:
+        labels = label_probabilities(self.task, probabilities)
+        if self.weights is None:
+            return labels
+        nodes, lineages = probabilities.nodes, self.task.taxonomy.lineage_matrix
+        gains = self.weights[nodes] * (probabilities.values - self.thresholds[nodes])
+        merits = _sum_lineages(probabilities.indptr, nodes, gains, lineages.indptr, lineages.indices)
+        # A short path or a heavy node must not win with a label that is far from the likeliest.
+        best = np.zeros(len(labels), np.float32)
+        np.maximum.at(best, labels.rows, labels.values)
+        contenders = labels.values >= best[labels.rows] / 3
+        return labels.with_values(merits[self.task.assignable[nodes]]).where(contenders)
 
 
 def _or_first(task: Task, answers: LabelSets) -> LabelSets:
@@ -146,6 +178,23 @@ def _reconcile(
                 if above >= 0:
                     raised[above] = max(raised[above], raised[up])
     return (capped + raised) / 2
+
+
+@kernel
+def _sum_lineages(
+    indptr: np.ndarray,
+    nodes: np.ndarray,
+    values: np.ndarray,
+    lineage_indptr: np.ndarray,
+    lineages: np.ndarray,
+) -> np.ndarray:
+    sums = values.copy()
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            for ancestor in lineages[lineage_indptr[nodes[entry]] : lineage_indptr[nodes[entry] + 1] - 1]:
+                above = _find(nodes, indptr[row], entry, ancestor)
+                sums[entry] += values[above] if above >= 0 else 0
+    return sums
 
 
 @kernel

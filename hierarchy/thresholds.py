@@ -7,7 +7,7 @@ from hierarchy.scores import NodeScores
 
 MIN_POSITIVES_FOR_OWN_THRESHOLD = 10
 HALF_WAY_SIZE = 30
-SMALL_NODE_THRESHOLDS = (0.4, 0.3, 0.25, 0.2, 0.15, 0.1)
+SMALL_NODE_THRESHOLDS = (0.4, 0.5, 0.3, 0.25, 0.2, 0.15, 0.1)
 LARGE_NODE_THRESHOLDS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
 
 
@@ -43,26 +43,32 @@ def node_thresholds(scores: NodeScores, truth: LabelSets) -> np.ndarray:
     return thresholds
 
 
-def size_thresholds(probabilities: NodeScores, truth: LabelSets) -> np.ndarray:
-    """A threshold for each node, on the curve over node size that gives the best micro plus macro F1.
+def size_thresholds(probabilities: NodeScores, truth: LabelSets, favour: str = "balance") -> np.ndarray:
+    """A threshold for each node, on the curve over node size that serves `favour` best.
 
     Most nodes have too few documents for a threshold of their own, while two numbers cannot overfit.
-    `truth` is closed under ancestors.
+    "balance" weighs a relative drop in micro F1's error equally with one in macro F1's. `truth` is closed
+    under ancestors.
     """
     n_nodes = probabilities.n_nodes
     sizes = np.bincount(truth.indices, minlength=n_nodes)
     likely = probabilities.where(probabilities.values >= min(SMALL_NODE_THRESHOLDS))
     right = likely.among(truth)
 
-    def balanced_f1(thresholds: np.ndarray) -> float:
+    def error(thresholds: np.ndarray) -> float:
         said = likely.values >= thresholds[likely.nodes]
+        if favour == "exact":
+            surplus = np.bincount(likely.rows[said], np.where(right[said], -1, 1), len(likely))
+            return float(np.mean(np.diff(truth.indptr) + surplus > 0))
         hits = np.bincount(likely.nodes[said & right], minlength=n_nodes)
         totals = sizes + np.bincount(likely.nodes[said], minlength=n_nodes)
-        return float(hits.sum() / totals.sum() + np.mean(hits[sizes > 0] / totals[sizes > 0]))
+        micro = 1 - 2 * hits.sum() / max(totals.sum(), 1)
+        macro = 1 - 2 * np.sum(hits[sizes > 0] / totals[sizes > 0]) / max(np.count_nonzero(sizes), 1)
+        return float({"micro": micro, "macro": macro, "balance": micro * macro}[favour])
 
     curves = [
         small + (large - small) * sizes / (sizes + HALF_WAY_SIZE)
         for large in LARGE_NODE_THRESHOLDS
         for small in SMALL_NODE_THRESHOLDS
     ]
-    return max(curves, key=balanced_f1).astype(np.float32)
+    return min(curves, key=error).astype(np.float32)
