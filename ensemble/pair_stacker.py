@@ -72,6 +72,9 @@ class PairStacker(BaseEstimator):
         inputs = pairs.linear_features()
         n_models = len(panel.models)
         prior = np.where(np.arange(inputs.shape[1]) < n_models, 1 / n_models, 0)
+        if not panel.sizes[pairs.entries][right].any():
+            # No fold could know another's labels, which would teach us to contradict the models.
+            return PairCombiner(Logistic(prior.astype(np.float32), 0.0), "")
         # A few dozen coefficients need no more pairs than this: keep the likely ones, and sample the rest.
         likely = right | (pairs.mean[pairs.entries] > 0.02)
         chances = np.where(likely, 1, 0.1) if len(right) > 20_000 else np.ones(len(right))
