@@ -75,6 +75,8 @@ def node_name_similarity(view: str = "grams", deferred: bool = False) -> BaseMod
 
 def as_members(base_models: Sequence[tuple[str, Any]]) -> dict[str, Member]:
     """Members by name, from pairs of a name and a member, a learner or a scikit-learn classifier."""
+    if not isinstance(base_models, list | tuple):
+        raise SettingError(f"base_models must be a list of (name, estimator) pairs, not {base_models!r}")
     members: dict[str, Member] = {}
     for entry in base_models:
         if not (isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)):

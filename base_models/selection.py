@@ -11,11 +11,11 @@ from scipy.special import rel_entr
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets, is_multilabel
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hierarchy import InputError, LabelSets
-from hierarchy.arrays import Matrix, entry_rows, label_sets
+from hierarchy.arrays import Matrix, entry_rows
+from hierarchy.labels import flat_label_sets
 from hierarchy.settings import check_choice, check_integer
 from hierarchy.storable import storable
 
@@ -115,13 +115,7 @@ class TermSelector(SelectorMixin, BaseEstimator):
         """`y` is one label for each document, or an indicator matrix."""
         self.check_settings()
         X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=True)
-        check_classification_targets(y)
-        if is_multilabel(y):
-            Y = sparse.csr_array(y != 0)
-        else:
-            classes, columns = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-            Y = label_sets(np.arange(len(columns)), columns, (len(columns), len(classes)))
-        self.scores_ = self._scores(X, Y)
+        self.scores_ = self._scores(X, flat_label_sets(y)[1])
         self.columns_ = self._best(self.scores_)
         return self
 

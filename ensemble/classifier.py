@@ -19,28 +19,22 @@ from ensemble.audit import suspects
 from ensemble.details import DetailOptions, detail_columns, empty_details
 from ensemble.error_bound import ErrorBound
 from ensemble.explanations import Precedents, explanations
+from ensemble.held_out import fresh_sample, hold_out
 from ensemble.inputs import as_texts, document_ids, document_mask
 from ensemble.model_file import read_model, write_model
 from ensemble.recipe import Recipe, resolve_recipe
-from ensemble.review import ReviewRecord, held_out_rows, one_of_each
+from ensemble.review import ReviewRecord
 from ensemble.router import Outcome
 from ensemble.routing import Routing, RoutingReport
 from ensemble.training import Documents, train
-from hierarchy import InputError, NodeScores, Taxonomy
+from hierarchy import InputError, ModelFileError, NodeScores, SettingError, Taxonomy
 from hierarchy.classifier import TaxonomyClassifierMixin
 from hierarchy.folds import document_groups
 from hierarchy.labels import LabelFormat
 from hierarchy.weights import sample_weights
 
-FITTED = (
-    "format_",
-    "stack_",
-    "review_",
-    "precedents_",
-    "fingerprint_",
-    "n_features_in_",
-    "feature_names_in_",
-)
+FITTED = ("format_", "stack_", "review_", "precedents_", "fingerprint_")
+FITTED_ON_A_MATRIX = ("n_features_in_", "feature_names_in_")
 
 
 class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
@@ -61,6 +55,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     encoder, max_tokens: the Hugging Face encoder's name or folder, and where it cuts texts.
     multi_label, inner_nodes: whether an answer may have several labels, and may stop above the leaves;
         read off the training labels unless set.
+    favour: what answers are chosen for: "micro" or "macro" F1, "exact" match, or a "balance" of the F1s.
     max_labels: the most labels in an answer.
     max_error: the rate at which answers without the review flag may be wrong. `held_out` is the share of
         documents set aside to prove it.
@@ -89,6 +84,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         max_tokens: int = DEFAULT_MAX_TOKENS,
         multi_label: bool | None = None,
         inner_nodes: bool | None = None,
+        favour: str = "balance",
         max_labels: int | None = None,
         max_error: float | None = None,
         held_out: float = 0.2,
@@ -114,6 +110,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         self.max_tokens = max_tokens
         self.multi_label = multi_label
         self.inner_nodes = inner_nodes
+        self.favour = favour
         self.max_labels = max_labels
         self.max_error = max_error
         self.held_out = held_out
@@ -142,27 +139,25 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         hand_picked: a mask of documents that are no random sample, and so are never held out.
         calibration: (X, y) of a fresh random sample, to prove an error rate without holding any out.
         """
-        label_format, documents, recipe = self._prepare(X, y, sample_weight, groups, ids)
-        task, usable = label_format.task, documents.weights > 0
-        sample, unknown = None, np.zeros(0, bool)
-        if calibration is not None:
-            sample, unknown = self._fresh_sample(label_format, documents[usable], *calibration)
-        elif self.max_error is not None:
-            fixed = document_mask("hand_picked", hand_picked, len(usable)) | ~usable
-            held = held_out_rows(documents.groups, fixed, self.held_out, recipe.seed)
-            sample = documents[held][one_of_each(documents.groups[held], recipe.seed)]
-            usable, unknown = usable & ~held, np.zeros(len(sample.ids), bool)
-        documents = documents[usable]
-        stack, outcome = train(recipe, task, documents)
-        review = ReviewRecord.learn(task, outcome, documents.labels, self.right_f1)
-        if sample is not None and len(sample.ids):
-            review = review.tested(task, *stack.predict(sample.X, self.n_jobs), sample.labels, unknown)
-        elif sample is not None:
-            review = review.untested()
-        texts = documents.X.tolist() if self.keep_texts and documents.has_text else None
-        self.format_, self.stack_, self.review_ = label_format, stack, review
-        self.precedents_ = Precedents(documents.ids.tolist(), documents.labels, texts)
-        self.fingerprint_ = documents.fingerprint(task)
+        with self._all_or_nothing():
+            self.format_, documents, recipe = self._prepare(X, y, sample_weight, groups, ids)
+            task, sample = self.format_.task, None
+            picked = document_mask("hand_picked", hand_picked, len(documents.ids))
+            if calibration is not None:
+                if not (isinstance(calibration, tuple | list) and len(calibration) == 2):
+                    raise InputError("calibration must be a pair (X, y) of documents and their labels")
+                fresh = self._input(calibration[0], documents.has_text)
+                sample = fresh_sample(self.format_, documents, fresh, calibration[1])
+            elif self.max_error is not None:
+                documents, sample = hold_out(documents, picked, self.held_out, recipe.seed)
+            documents = documents[documents.weights > 0]
+            self.stack_, outcome = train(recipe, task, documents)
+            self.review_ = ReviewRecord.learn(task, outcome, documents.labels, self.right_f1)
+            if sample is not None:
+                self.review_ = self.review_.tested(self.stack_, sample, self.n_jobs)
+            texts = documents.X.tolist() if self.keep_texts and documents.has_text else None
+            self.precedents_ = Precedents(documents.ids.tolist(), documents.labels, texts)
+            self.fingerprint_ = documents.fingerprint(task)
         return self
 
     def audit(
@@ -211,7 +206,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         options = DetailOptions(n_candidates, rate, back_off, coverage, spot_check)
         X = self.checked_input(X)
         if not X.shape[0]:
-            return empty_details()
+            return empty_details(options, explain)
         outcome, blank = self.stack_.predict(X, self.n_jobs)
         ids = document_ids(ids, X.shape[0]).tolist()
         columns = detail_columns(self.format_.task, self.review_, outcome, blank, ids, options)
@@ -222,25 +217,32 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     @property
     def routing_(self) -> RoutingReport:
         """What is routed and what it gains, or why nothing is."""
+        check_is_fitted(self)
         return self.stack_.router.report
 
     def error_bound(self, max_error: float | None = None) -> ErrorBound:
         """The cut that proves this error rate, by default the one trained for, or why none does."""
         check_is_fitted(self)
-        return self.review_.bound(self.max_error if max_error is None else max_error)
+        if (rate := self.max_error if max_error is None else max_error) is None:
+            raise SettingError("this model has no error rate of its own: give max_error")
+        return self.review_.bound(rate)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, atomically. It holds no pickle."""
         check_is_fitted(self)
-        fitted = {name: getattr(self, name) for name in FITTED if hasattr(self, name)}
+        fitted = {name: getattr(self, name) for name in FITTED + FITTED_ON_A_MATRIX if hasattr(self, name)}
         write_model(path, self.get_params(deep=False), self.taxonomy_, self.fingerprint_, fitted)
 
     @classmethod
     def load(cls, path: str | PathLike[str], trusted: Sequence[str] = ()) -> Self:
-        """Read a saved model. `trusted` names the types, outside scikit-learn, that it may hold."""
+        """Read a saved model. `trusted` names the types that it may hold beyond those that skops trusts."""
         parameters, fitted = read_model(path, trusted)
+        if unknown := sorted(parameters.keys() - cls().get_params(deep=False)):
+            raise ModelFileError(f"{path} has the parameter {unknown[0]!r}, which this release does not know")
+        if missing := [name for name in FITTED if name not in fitted]:
+            raise ModelFileError(f"{path} is damaged: it has no {missing[0]}")
         model = cls(**parameters)
-        vars(model).update({name: fitted[name] for name in FITTED if name in fitted})
+        model.__dict__.update({name: fitted[name] for name in FITTED + FITTED_ON_A_MATRIX if name in fitted})
         return model
 
     def checked_input(self, X: Any) -> Any:
@@ -267,15 +269,16 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         if has_text is False:
             raise InputError("this model was trained on a feature matrix, and cannot read texts")
         if has_text is None:
-            for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+            for name in FITTED_ON_A_MATRIX:
+                self.__dict__.pop(name, None)
         return texts
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any
     ) -> tuple[LabelFormat, Documents, Recipe]:
         X = self._input(X, None)
-        count = X.shape[0]
+        if not (count := X.shape[0]):
+            raise InputError("there are no documents to learn from")
         weights = sample_weights(sample_weight, count)
         label_format, labels = LabelFormat.learn(
             y, weights, self.taxonomy, self.multi_label, self.inner_nodes
@@ -285,20 +288,6 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
             X, labels, weights, document_groups(X, groups), document_ids(ids, count), given_folds
         )
         return label_format, documents, resolve_recipe(self.get_params(deep=False), documents.has_text)
-
-    def _fresh_sample(
-        self, label_format: LabelFormat, training: Documents, X: Any, y: Any
-    ) -> tuple[Documents, np.ndarray]:
-        """The calibration documents that are new and distinct, and a mask of those with an unknown label."""
-        X = self._input(X, training.has_text)
-        labels, unknown = label_format.encode(y, X.shape[0])
-        join = sparse.vstack if sparse.issparse(X) or sparse.issparse(training.X) else np.concatenate
-        seen, groups = np.split(document_groups(join([training.X, X])), [len(training.ids)])
-        rows = one_of_each(groups, 0)
-        rows = rows[~np.isin(groups[rows], seen)]
-        return Documents(X, labels, np.ones(len(groups)), groups, document_ids(None, len(groups)))[
-            rows
-        ], unknown[rows]
 
     def _outcome(self, X: Any) -> Outcome:
         X = self.checked_input(X)

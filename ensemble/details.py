@@ -72,10 +72,11 @@ def detail_columns(
     } | optional
 
 
-def empty_details() -> pd.DataFrame:
-    return pd.DataFrame(
-        columns=["id", "labels", "names", "confidence", "difficulty", "route", "review", "candidates"]
-    )
+def empty_details(options: DetailOptions, explain: bool) -> pd.DataFrame:
+    """No rows, but the columns that the same options give to any."""
+    optional = {"spot_check": options.spot_check, "candidate_set": options.coverage, "explanation": explain}
+    always = ["id", "labels", "names", "confidence", "difficulty", "route", "review", "candidates"]
+    return pd.DataFrame(columns=always + [name for name, wanted in optional.items() if wanted])
 
 
 def ranked_labels(taxonomy: Taxonomy, scores: NodeScores) -> list[list[dict[str, Any]]]:

@@ -46,7 +46,9 @@ def _explain(stack: Stack, precedents: Precedents, X: Any, outcome: Outcome) -> 
     votes = _votes(stack, views, stack.router.standard.models)
     routed = np.flatnonzero(outcome.routed)
     if stack.deferred and len(routed):
-        for row, more in zip(routed, _votes(stack, view_rows(views, routed), stack.deferred), strict=True):
+        for row, more in zip(
+            routed.tolist(), _votes(stack, view_rows(views, routed), stack.deferred), strict=True
+        ):
             votes[row] |= more
     similar = _precedents(stack, precedents, views)
     closed = taxonomy.close(outcome.verdict.answers)
@@ -103,9 +105,11 @@ def _scorers(stack: Stack, kind: type[Kind]) -> Iterator[tuple[str, Hierarchical
 
 def _precedents(stack: Stack, precedents: Precedents, views: Views) -> list[list[dict[str, Any]]]:
     taxonomy = stack.router.task.taxonomy
-    for view, _, model, scorer in _scorers(stack, NeighbourScorer):
+    for view, whole, model, scorer in _scorers(stack, NeighbourScorer):
         # Only a search of all training rows numbers them as `precedents` does; nodes' names follow them.
-        if scorer.documents.shape[0] >= len(precedents.ids):
+        taught = whole.architecture.training_labels(whole.task, precedents.labels)
+        wanted, held = taught[:, whole.layout.nodes[model.outputs]], scorer.labels[: len(precedents.ids)]
+        if wanted.shape == held.shape and not (wanted != held).nnz:
             labels = taxonomy.decode(precedents.labels)
             return [
                 [

@@ -17,21 +17,38 @@ def as_texts(X: Any, expected: bool = False) -> np.ndarray | None:
     """
     if isinstance(X, str | bytes):
         raise InputError("X is a single text: pass a list with one text for each document")
-    is_numeric = sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind not in "OUT")
-    cells = np.empty((1, 0), object) if is_numeric else np.asarray(X, dtype=object)
-    if cells.ndim in (1, 2) and cells.size and not is_numeric:
-        cells = cells.reshape(len(cells), -1)
-        is_text, missing = np.frompyfunc(isinstance, 2, 1)(cells, str).astype(bool), pd.isna(cells)
-        if is_text.any() or (expected and missing.all()):
-            if len(others := np.argwhere(~is_text & ~missing)):
-                row, column = others[0]
-                raise InputError(f"X holds texts, but document {row + 1} has {cells[row, column]!r:.60}")
-            return _within_limit(["\n".join(row) for row in np.where(missing, "", cells).tolist()])
-    if cells.shape[:1] == (0,) and expected:
-        return np.empty(0, object)
+    if not _is_numeric(X):
+        cells = np.asarray(X, dtype=object)
+        if cells.ndim == 0:
+            raise InputError(f"X must be a list of texts or a matrix, not {type(X).__name__}")
+        if not len(cells):
+            return np.empty(0, object)
+        if cells.ndim <= 2 and (texts := _joined(cells.reshape(len(cells), -1), expected)) is not None:
+            return _within_limit(texts)
     if expected:
         raise InputError("this model was trained on texts: pass one text for each document")
     return None
+
+
+def _is_numeric(X: Any) -> bool:
+    """Told by types alone, which spares a large matrix a Python object for each cell."""
+    if isinstance(X, pd.DataFrame):
+        # pandas reads a column of missing texts as floats.
+        return all(map(pd.api.types.is_numeric_dtype, X.dtypes)) and bool(X.notna().any(axis=None))
+    return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind not in "OUTS")
+
+
+def _joined(cells: np.ndarray, expected: bool) -> list[str] | None:
+    is_text = np.array([isinstance(cell, str) for cell in cells.flat], bool).reshape(cells.shape)
+    missing = pd.isna(cells)
+    if cells.size and isinstance(cells[0, 0], bytes):
+        raise InputError("X holds bytes: decode them to texts first")
+    if not (is_text.any() or (expected and missing.all())):
+        return None
+    if len(others := np.argwhere(~is_text & ~missing)):
+        row, column = others[0]
+        raise InputError(f"X holds texts, but document {row + 1} has {cells[row, column]!r:.60}")
+    return ["\n".join(row) for row in np.where(missing, "", cells).tolist()]
 
 
 def _within_limit(texts: list[str]) -> np.ndarray:

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from hierarchy import ModelFileError
@@ -40,6 +41,9 @@ class Encoder:
             return value
         if isinstance(value, float):
             return {"kind": "float", "text": str(value)}
+        if isinstance(value, range | pd.Series | pd.Index):
+            # A parameter such as `cv`, of which only the items matter.
+            value = list(value)
         if type(value) is list:
             return [item if type(item) is str else self.encode(item) for item in value]
         if type(value) is tuple:
@@ -86,7 +90,7 @@ class Decoder:
 
     def __init__(self, read: Callable[[str], bytes], trusted: Sequence[str]) -> None:
         self._read = read
-        self._trusted = {trusted} if isinstance(trusted, str) else set(trusted)
+        self._trusted = trusted
         self._seen: dict[int, Any] = {}
 
     def decode(self, value: Any) -> Any:
@@ -144,16 +148,23 @@ def _dump_foreign(value: Any) -> bytes:
     return content
 
 
-def _load_foreign(content: bytes, trusted: set[str]) -> Any:
+def trusted_types(contents: Iterable[bytes], trusted: Sequence[str]) -> list[str]:
+    """The types in skops files that need the caller's trust. Refuses, all at once, those that lack it."""
     import skops.io
 
-    foreign = skops.io.get_untrusted_types(data=content)
-    if untrusted := sorted(set(foreign) - trusted):
+    foreign = {name for content in contents for name in skops.io.get_untrusted_types(data=content)}
+    if untrusted := sorted(foreign.difference([trusted] if isinstance(trusted, str) else trusted)):
         raise ModelFileError(
             f"it holds types that may run any code: {', '.join(untrusted)}. If you trust them and the file's "
             "source, name them in load(trusted=[...]) or with --trust"
         )
+    return sorted(foreign)
+
+
+def _load_foreign(content: bytes, trusted: Sequence[str]) -> Any:
+    import skops.io
+
     try:
-        return skops.io.loads(content, trusted=foreign)
+        return skops.io.loads(content, trusted=trusted_types([content], trusted))
     except (ImportError, AttributeError) as error:
         raise ModelFileError(f"it needs code that is not installed here: {error}") from error

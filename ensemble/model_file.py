@@ -11,7 +11,7 @@ from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
-from ensemble.model_encoding import Decoder, Encoder
+from ensemble.model_encoding import Decoder, Encoder, trusted_types
 from hierarchy import HardstackError, ModelFileError, Taxonomy
 from hierarchy.atomic import atomic_output
 
@@ -65,6 +65,8 @@ def read_model(path: str | PathLike[str], trusted: Sequence[str]) -> tuple[dict[
                     raise ModelFileError(f"{name} has been altered since the model was saved")
                 return content
 
+            if foreign := [name for name in manifest["checksums"] if name.endswith(".skops")]:
+                trusted_types(map(read, foreign), trusted)
             decoder = Decoder(read, trusted)
             decoder.decode(manifest["taxonomy"])
             return decoder.decode(manifest["parameters"]), decoder.decode(json.loads(read(STATE)))
@@ -77,7 +79,8 @@ def read_model(path: str | PathLike[str], trusted: Sequence[str]) -> tuple[dict[
         zlib.error,
         OSError,
         EOFError,
-        KeyError,
+        LookupError,
+        AttributeError,
         TypeError,
         ValueError,
         RuntimeError,

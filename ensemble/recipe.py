@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,10 @@ from ensemble.presets import preset_models
 from ensemble.routing import Routing, resolve_routing
 from ensemble.workers import thread_count
 from hierarchy import SettingError
+from hierarchy.decoding import FAVOURS
 from hierarchy.settings import check_choice, check_integer, check_number
+
+MAX_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Recipe:
     detector: DifficultyDetector
     max_routed_share: float
     shortlist: int | None
+    favour: str
     max_labels: int | None
     right_f1: float
     n_folds: int
@@ -49,9 +52,7 @@ class Recipe:
 
 def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
     _check_ranges(given)
-    state = given["random_state"]
-    seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1))
-    check_integer("random_state", seed, 0, 2**31 - 1)
+    seed = _seed(given["random_state"])
     routing = resolve_routing(given["routing"])
     stacker = _stacker("stacker", given["stacker"], PairStacker())
     specialist = _stacker("specialist", given["specialist"], stacker)
@@ -79,6 +80,7 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
         detector,
         given["max_routed_share"],
         given["shortlist"],
+        given["favour"],
         given["max_labels"],
         given["right_f1"],
         given["cv"] if np.ndim(given["cv"]) == 0 else 0,
@@ -87,14 +89,29 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
     )
 
 
+def _seed(state: Any) -> int:
+    if state is None or isinstance(state, np.random.RandomState):
+        return int(check_random_state(state).randint(MAX_SEED))
+    check_integer("random_state", state, 0, MAX_SEED)
+    return int(state)
+
+
 def _check_ranges(given: dict[str, Any]) -> None:
     check_language(given["language"])
     check_number("max_routed_share", given["max_routed_share"], 0, 1)
     check_number("held_out", given["held_out"], 0, 1, exclusive=True)
     check_number("right_f1", given["right_f1"], 0.01, 1)
     check_integer("max_tokens", given["max_tokens"], 4)
+    check_choice("favour", given["favour"], FAVOURS)
     for name in ("multi_label", "inner_nodes"):
         check_choice(name, given[name], (None, True, False))
+    check_choice("keep_texts", given["keep_texts"], (True, False))
+    if not isinstance(given["n_jobs"], int | np.integer | None):
+        raise SettingError(
+            f"n_jobs must be a number of threads, or -1 for all cores, not {given['n_jobs']!r}"
+        )
+    if isinstance(given["deferred"], str):
+        raise SettingError(f"deferred must be a list of names, such as [{given['deferred']!r}]")
     for name in ("max_labels", "shortlist"):
         if given[name] is not None:
             check_integer(name, given[name], 1)

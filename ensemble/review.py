@@ -9,7 +9,9 @@ import numpy as np
 
 from detector import wrong_answers
 from ensemble.error_bound import ErrorBound, ErrorCurve, bound_error
+from ensemble.held_out import Sample
 from ensemble.router import Outcome
+from ensemble.stack import Stack
 from hierarchy import LabelSets, NodeScores, SettingError, Task
 from hierarchy.decoding import label_probabilities
 from hierarchy.settings import check_number
@@ -39,19 +41,20 @@ class ReviewRecord:
             right_f1, ErrorCurve.of(outcome.confidence, wrong), _true_probabilities(task, outcome, labels)
         )
 
-    def tested(
-        self, task: Task, outcome: Outcome, blank: np.ndarray, labels: LabelSets, unknown: np.ndarray
-    ) -> ReviewRecord:
-        """The record with a held-out sample. Documents with an `unknown` label count as wrong."""
-        wrong = wrong_answers(task.taxonomy, labels, outcome.verdict.answers, self.right_f1) | unknown
-        curve = ErrorCurve.of(np.where(blank, NEVER_ANSWERED, outcome.confidence), wrong, self.expected.cuts)
+    def tested(self, stack: Stack, sample: Sample, n_jobs: int | None) -> ReviewRecord:
+        """The record with a held-out sample, which may be empty. An unknown label counts as an error."""
+        task, cuts = stack.router.task, self.expected.cuts
+        if not len(sample.unknown):
+            return replace(self, held_out=ErrorCurve.of(np.empty(0), sample.unknown, cuts))
+        outcome, blank = stack.predict(sample.X, n_jobs)
+        wrong = wrong_answers(task.taxonomy, sample.labels, outcome.verdict.answers, self.right_f1)
         return replace(
-            self, held_out=curve, true_probabilities=_true_probabilities(task, outcome, labels, unknown)
+            self,
+            held_out=ErrorCurve.of(
+                np.where(blank, NEVER_ANSWERED, outcome.confidence), wrong | sample.unknown, cuts
+            ),
+            true_probabilities=_true_probabilities(task, outcome, sample.labels, sample.unknown),
         )
-
-    def untested(self) -> ReviewRecord:
-        """The record where a held-out sample was wanted, but no document could be spared."""
-        return replace(self, held_out=ErrorCurve.of(np.empty(0), np.empty(0, bool), self.expected.cuts))
 
     @property
     def rule(self) -> str:
@@ -79,21 +82,6 @@ class ReviewRecord:
                 f"coverage can be at most {most:g} for this model, whose candidates miss the rest"
             )
         return float(self.true_probabilities[n_below - 1])
-
-
-def held_out_rows(groups: np.ndarray, hand_picked: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """A mask of a random share of the groups, none of which has a hand-picked document.
-
-    Not stratified: the bound needs a plain random sample.
-    """
-    eligible = np.setdiff1d(groups, groups[hand_picked])
-    return np.isin(groups, np.random.default_rng(seed).permutation(eligible)[: int(share * len(eligible))])
-
-
-def one_of_each(groups: np.ndarray, seed: int) -> np.ndarray:
-    """A random document of each group, since the binomial test needs independent ones."""
-    order = np.random.default_rng(seed).permutation(len(groups))
-    return np.sort(order[np.unique(groups[order], return_index=True)[1]])
 
 
 def _true_probabilities(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -37,7 +39,8 @@ class TaxonomyClassifierMixin(ClassifierMixin, ABC):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Dense, of shape (documents, classes). For one label a row sums to one; for several, marginals."""
         probabilities, task = self.node_probabilities(X), self.format_.task
-        if not task.multi_label:
+        # An indicator matrix marks a label's ancestors too, so its columns are always marginals.
+        if not (task.multi_label or self.format_.is_matrix):
             probabilities = label_probabilities(task, probabilities)
         return self.format_.class_probabilities(probabilities)
 
@@ -53,3 +56,13 @@ class TaxonomyClassifierMixin(ClassifierMixin, ABC):
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Around a fit, so that one that fails or is interrupted leaves the previous model whole."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -56,9 +56,7 @@ class FittedEstimators:
 
 
 def check_classifier(name: str, estimator: Any) -> None:
-    if not (
-        isinstance(estimator, BaseEstimator) and hasattr(estimator, "fit") and hasattr(estimator, "predict")
-    ):
+    if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
         raise SettingError(f"{name} must be a scikit-learn classifier, not {estimator!r}")
 
 

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.validation import column_or_1d
 
-from hierarchy.arrays import LabelSets
+from hierarchy.arrays import LabelSets, label_sets
 from hierarchy.codes import CodeMatcher
 from hierarchy.errors import InputError, TaxonomyError
 from hierarchy.label_forms import COLLECTIONS, is_indicator, label_lists
@@ -17,6 +19,8 @@ from hierarchy.scores import NodeScores
 from hierarchy.storable import storable
 from hierarchy.task import Task
 from hierarchy.taxonomy import Taxonomy
+
+MATRIX_FORMS = ("indicator", "sparse")
 
 
 @storable("label_format")
@@ -49,7 +53,7 @@ class LabelFormat:
         lists = label_lists(y)
         _check_count(lists, len(weights))
         form = _form(y)
-        if form in ("indicator", "sparse"):
+        if form in MATRIX_FORMS:
             names = label_lists(_all_marked(y))[0]
             if taxonomy is not None and names == list(range(len(names))):
                 if len(names) != len(taxonomy):
@@ -66,7 +70,7 @@ class LabelFormat:
         labels = taxonomy.most_specific(taxonomy.encode([ids[label] for label in own] for own in lists))
         task = Task.infer(taxonomy, labels[weights > 0], multi_label, inner_nodes)
         _check_learnable(task, labels[weights > 0])
-        if form in ("indicator", "sparse"):
+        if form in MATRIX_FORMS:
             values = {taxonomy.index[ids[name]]: name for name in names}
         else:
             values = _assignable_values(task, ids)
@@ -76,9 +80,13 @@ class LabelFormat:
         classes = np.array(list(values.values()), _class_type(y, form, names))
         return cls(task, form, classes, nodes), labels
 
+    @property
+    def is_matrix(self) -> bool:
+        return self.form in MATRIX_FORMS
+
     def answers(self, labels: LabelSets) -> Any:
         """Most specific labels in the caller's form; an indicator matrix marks their ancestors too."""
-        if self.form in ("indicator", "sparse"):
+        if self.is_matrix:
             marks = self.task.taxonomy.close(labels)[:, self.nodes].astype(int)
             return marks if self.form == "sparse" else marks.toarray()
         chosen = labels[:, self.nodes].sorted_indices()
@@ -89,20 +97,17 @@ class LabelFormat:
     def node_ids(self, y: Any) -> list[list[str]]:
         """More labels in the same form, as node ids; one that a flat taxonomy lacks stays as it is."""
         taxonomy = self.task.taxonomy
-        if self.form in ("indicator", "sparse") and _form(y) in ("indicator", "sparse"):
+        if self.is_matrix and _form(y) in MATRIX_FORMS and not _names_its_columns(y):
+            if y.shape[1] != len(self.nodes):
+                raise InputError(
+                    f"the indicator matrix has {y.shape[1]} columns, where fit had {len(self.nodes)}"
+                )
             columns = label_lists(sparse.csr_array(_matrix(y) != 0))
             return [[taxonomy.nodes[node] for node in self.nodes[own]] for own in columns]
         lists = label_lists(y)
-        ids: dict[object, str] = {}
         names = list(dict.fromkeys(label for labels in lists for label in labels))
-        if taxonomy.depth == 1:
-            ids = {
-                name: taxonomy.nodes[node]
-                for name, node in zip(self.classes.tolist(), self.nodes, strict=True)
-            }
-        else:
-            ids = _match(names, lists, taxonomy)
-        return [[ids.get(label, str(label)) for label in own] for own in lists]
+        ids = _match(names, lists, taxonomy, allow_new=taxonomy.depth == 1)
+        return [[ids[label] for label in own] for own in lists]
 
     def encode(self, y: Any, n_documents: int) -> tuple[LabelSets, np.ndarray]:
         """More documents' most specific labels, and a mask of those with a label that the taxonomy lacks."""
@@ -114,10 +119,19 @@ class LabelFormat:
     def class_probabilities(self, probabilities: NodeScores) -> np.ndarray:
         """Dense, with columns that follow `classes`; for one label each row sums to one."""
         dense = probabilities.to_sparse()[:, self.nodes].toarray().astype(np.float64)
-        if self.task.multi_label:
+        if self.task.multi_label or (self.is_matrix and self.task.taxonomy.depth > 1):
             return dense
         dense[~dense.any(axis=1)] = 1
         return dense / dense.sum(axis=1, keepdims=True)
+
+
+def flat_label_sets(y: Any) -> tuple[np.ndarray, LabelSets]:
+    """scikit-learn's classes, and label sets in their columns, from one label each or an indicator matrix."""
+    check_classification_targets(y)
+    if is_multilabel(y):
+        return np.arange(y.shape[1]), sparse.csr_array(y != 0)
+    classes, columns = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+    return classes, label_sets(np.arange(len(columns)), columns, (len(columns), len(classes)))
 
 
 def _check_count(lists: list[Any], n_documents: int) -> None:
@@ -146,6 +160,10 @@ def _matrix(y: Any) -> Any:
     return y if sparse.issparse(y) else np.asarray(y)
 
 
+def _names_its_columns(y: Any) -> bool:
+    return hasattr(y, "columns") and y.columns.tolist() != list(range(y.shape[1]))
+
+
 def _all_marked(y: Any) -> Any:
     """One document that has every column of an indicator matrix."""
     return y.iloc[:1] == y.iloc[:1] if hasattr(y, "iloc") else sparse.csr_array(np.ones((1, y.shape[1])))
@@ -160,10 +178,17 @@ def _form(y: Any) -> str:
     return "lists" if any(isinstance(entry, COLLECTIONS) for entry in entries) else "single"
 
 
-def _match(names: list[object], lists: list[list[object]], taxonomy: Taxonomy) -> dict[object, str]:
+def _match(
+    names: list[object], lists: list[list[object]], taxonomy: Taxonomy, allow_new: bool = False
+) -> dict[object, str]:
     matcher = CodeMatcher(taxonomy)
-    ids, zeros_lost = {}, matcher.shows_lost_zeros(name for name in names if isinstance(name, str))
+    ids: dict[object, str] = {}
+    zeros_lost = matcher.shows_lost_zeros(name for name in names if isinstance(name, str))
     for name in names:
+        is_flag = isinstance(name, bool) and str(name) in taxonomy.index
+        if is_flag or (allow_new and not matcher.options(name, zeros_lost)):
+            ids[name] = str(name)
+            continue
         try:
             ids[name] = matcher.match(name, zeros_lost)
         except TaxonomyError as error:
