@@ -46,7 +46,8 @@ def node_texts(task: Task) -> tuple[list[str], np.ndarray]:
     A name such as "Other" means little alone, so the parents' names follow it.
     """
     taxonomy = task.taxonomy
-    texts, nodes = [], []
+    texts: list[str] = []
+    nodes: list[int] = []
     for node in np.flatnonzero(task.assignable).tolist():
         name = taxonomy.names[node]
         context = [taxonomy.names[parent] for parent in taxonomy.parents[node] if name]
