@@ -5,7 +5,19 @@ from importlib import import_module
 
 import typer
 
-COMMANDS: tuple[str, ...] = ("demo", "train", "predict", "evaluate", "audit", "tune", "curves", "bench", "growth")
+COMMANDS: tuple[str, ...] = (
+    "demo",
+    "train",
+    "predict",
+    "evaluate",
+    "audit",
+    "run",
+    "reproduce",
+    "tune",
+    "curves",
+    "bench",
+    "growth",
+)
 
 
 def build_app() -> typer.Typer:

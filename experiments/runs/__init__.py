@@ -1,0 +1,1 @@
+"""Experiments: data sets x systems x folds, their statistics, and the two papers."""

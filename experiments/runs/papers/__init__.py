@@ -1,0 +1,1 @@
+"""The two papers: for each an experiment file, and the tables and figures that it published."""
