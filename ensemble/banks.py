@@ -115,7 +115,7 @@ def score_models(
     own.gather({name: member for name, member in members.items() if name not in sources})
     seconds, document_seconds = dict.fromkeys(members, 0.0), dict.fromkeys(members, 0.0)
     for (name, part), timed in own.found.items():
-        (train if part == "train" else test)[name] = timed.scores
+        (train if part == "train" else test)[name] = _best(task, timed.scores, count)
         seconds[name] += timed.seconds
         document_seconds[name] = own.found[name, "train"].document_seconds
 
@@ -161,7 +161,7 @@ def fit_bank(model: RoutedStackingClassifier, banks: Banks) -> tuple[Router, Out
     members, settings = _upper_settings(model, banks)
     bank = replace(
         banks.train,
-        scores={name: _best(banks, banks.train.scores[name], settings) for name in members},
+        scores={name: _best(banks.train.task, banks.train.scores[name], settings.wide) for name in members},
         calibrations={name: member.calibration for name, member in members.items()},
     )
     with thread_limit(1):
@@ -173,7 +173,7 @@ def predict_bank(model: RoutedStackingClassifier, banks: Banks, router: Router) 
     if not banks.test:
         raise InputError("these banks hold no test scores: pass X_test to score_models")
     members, settings = _upper_settings(model, banks)
-    deferred = {name: _best(banks, banks.test[name], settings) for name in members}
+    deferred = {name: _best(banks.train.task, banks.test[name], settings.wide) for name in members}
     standard = {name: deferred.pop(name) for name in router.standard.models}
     with thread_limit(1):
         return router.predict(standard, lambda routed: {name: own[routed] for name, own in deferred.items()})
@@ -213,10 +213,11 @@ def _count(task: Task, settings: RouterSettings) -> int:
     return min(settings.wide, int(ranked_nodes(task).sum()))
 
 
-def _best(banks: Banks, scores: NodeScores, settings: RouterSettings) -> NodeScores:
-    """What `best_scores` would have kept for these settings, from a bank that may keep more."""
-    task = banks.train.task
-    best = scores.where(ranked_nodes(task)[scores.nodes] & (scores.values > 0)).top(settings.wide)
+def _best(task: Task, scores: NodeScores, count: int) -> NodeScores:
+    """What `best_scores` would have kept at this count, from scores that may hold more."""
+    if count >= ranked_nodes(task).sum():
+        return scores
+    best = scores.where(ranked_nodes(task)[scores.nodes] & (scores.values > 0)).top(count)
     return scores.where(scores.among(task.taxonomy.close(best.labels())))
 
 

@@ -59,7 +59,7 @@ def run_on_cluster(fits: Sequence[Fit], training: TrainingSet, collect: Callable
         shared = client.submit(_unchanged, training, pure=False)
     pending = {client.submit(_run, fit, shared, pure=False): fit for fit in fits}
     try:
-        for future in track(as_completed(pending), "Base models", len(fits)):
+        for future in track(as_completed(pending, loop=client.loop), "Base models", len(fits)):
             result = future.result()
             with thread_limit(None if pending[future].member.uses_all_cores else 1):
                 collect(pending.pop(future), result)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import copyreg
 import dis
 import hashlib
 import importlib.util
+import secrets
 import sys
 import sysconfig
+import threading
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib import metadata
+from io import TextIOWrapper
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from pickle import PicklingError
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,8 +26,19 @@ from scipy import sparse
 SCORING_CODE = ("hierarchy/**/*.py", "base_models/**/*.py", "ensemble/fits.py", "ensemble/training*.py")
 SCORING_LIBRARIES = ("numba", "numpy", "PyStemmer", "scikit-learn", "scipy", "stop-words")
 ROOT = Path(__file__).resolve().parents[1]
-# Entries that Python, abc and scikit-learn add to a class, and that say nothing of what it computes.
-BOOKKEEPING = {"__dict__", "__doc__", "__firstlineno__", "__slotnames__", "__weakref__", "_abc_impl"}
+# Entries that Python and abc add to a class, and that say nothing of what it computes.
+BOOKKEEPING = {
+    "__annotations__",
+    "__dict__",
+    "__doc__",
+    "__firstlineno__",
+    "__slotnames__",
+    "__weakref__",
+    "_abc_impl",
+}
+STATELESS = (type(threading.Lock()), type(threading.RLock()), TextIOWrapper)
+
+_opaque: dict[int, tuple[str, Any]] = {}
 
 
 def digest(*values: Any) -> str:
@@ -107,30 +123,38 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _state(value: Any) -> Iterator[Any]:
-    """What a pickle would hold. Locks and open files have no such state, and count by their type."""
-    yield type(value)
-    try:
-        reduced = value.__reduce_ex__(4)
-    except TypeError:
+    """What a pickle would hold."""
+    kind = type(value)
+    yield kind
+    if isinstance(value, STATELESS):
         return
+    try:
+        reduced = (
+            copyreg.dispatch_table[kind](value) if kind in copyreg.dispatch_table else value.__reduce_ex__(4)
+        )
+    except (TypeError, PicklingError):
+        # Its content is unknown, so it must equal nothing but itself, and only in this process.
+        reduced = _opaque.setdefault(id(value), (secrets.token_hex(), value))[0]
     if isinstance(reduced, str):
         yield reduced
     else:
-        yield from (list(part) if isinstance(part, Iterator) else part for part in reduced[1:])
+        yield from (list(part) if isinstance(part, Iterator) else part for part in reduced)
 
 
 def _definition(value: type | FunctionType) -> Iterator[Any]:
+    # A decorator may copy another function's `__module__`, but not its globals.
+    module = value.__module__ if isinstance(value, type) else value.__globals__.get("__name__")
+    mark = _library_mark(module)
     yield value.__qualname__
-    if mark := _library_mark(value.__module__):
-        yield value.__module__, mark
-        # A library's decorator may stand around a user's function.
-        yield getattr(value, "__wrapped__", None)
+    if isinstance(value, FunctionType) and (not mark or "<locals>" in value.__qualname__):
+        yield [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
+    if mark:
+        yield module, mark, getattr(value, "__wrapped__", None)
     elif isinstance(value, type):
         yield value.__bases__
         yield {name: entry for name, entry in vars(value).items() if name not in BOOKKEEPING}
     else:
         yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
-        yield [cell.cell_contents for cell in value.__closure__ or ()]
         steps = list(_instructions(value.__code__))
         names = sorted({step.argval for step in steps if step.opcode in dis.hasname})
         for step in steps:
@@ -162,7 +186,7 @@ def _imported_source(name: str) -> list[bytes]:
         return []
     folders = spec.submodule_search_locations or []
     files = sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
-    return [_source(file) for file in files or [spec.origin]]
+    return [_source(file) for file in files] or [_source(spec.origin)]
 
 
 def _library_mark(module: str | None) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from base_models import Member
 from base_models.learners.learner import Scorer
+from base_models.neural.checkpoint import Checkpoint
+from base_models.neural.fine_tuned import FineTunedClassifier
 from ensemble.bank_folder import BankEntry, BankFolder
 from ensemble.digests import digest, scoring_code_digest
 from ensemble.fits import TimedScores
@@ -50,7 +52,10 @@ class MemberScores:
         keys: dict[tuple[str, str], str] = {}
         if self.folder is not None:
             self.folder.create()
-            keys = {(name, part): self._key(members[name], part) for name in members for part in parts}
+            scored = {"train": digest(self.folds), "test": digest(self.X_test)}
+            for name, member in members.items():
+                own = self._key(member)
+                keys |= {(name, part): digest(own, part, scored[part]) for part in parts}
             for place, key in keys.items():
                 entry = self.folder.read(key)
                 if entry is not None and entry.count >= self.count:
@@ -89,31 +94,26 @@ class MemberScores:
 
         fit_members(crossed, whole, training, self.count, recipe.n_jobs, keep, score_test)
 
-    def _key(self, member: Member, part: str) -> str:
-        encoder = self.recipe.encoder if member.view == "embedding" else None
+    def _key(self, member: Member) -> str:
+        """Covers all that a fit depends on, but for the documents that it leaves out or scores."""
         return digest(
             scoring_code_digest(),
             self._data_digest,
             self.recipe.seed,
             self.recipe.language,
-            encoder and (encoder.fingerprint, encoder.max_tokens),
+            self._encoder_mark(member),
             member_digest(member),
-            part,
-            self.folds if part == "train" else self._test_digest,
         )
+
+    def _encoder_mark(self, member: Member) -> Any:
+        """An encoder counts by its weights, since other weights can come under the same name."""
+        if isinstance(member, FineTunedClassifier):
+            return Checkpoint.load(str(member.encoder)).fingerprint()
+        encoder = self.recipe.encoder
+        return (encoder.fingerprint, encoder.max_tokens) if encoder and member.view == "embedding" else None
 
     @cached_property
     def _data_digest(self) -> str:
         task, documents = self.task, self.documents
-        taxonomy = (
-            task.taxonomy.nodes,
-            task.taxonomy.parents,
-            task.taxonomy.names,
-            task.taxonomy.descriptions,
-        )
         answers = (task.multi_label, task.assignable, task.allows_empty)
-        return digest(documents.X, documents.labels, documents.weights, taxonomy, answers)
-
-    @cached_property
-    def _test_digest(self) -> str:
-        return digest(self.X_test)
+        return digest(documents.X, documents.labels, documents.weights, astuple(task.taxonomy), answers)

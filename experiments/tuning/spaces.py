@@ -23,12 +23,13 @@ from ensemble import PairStacker, RoutedStackingClassifier
 from ensemble.banks import preset_members
 from ensemble.routing import resolve_routing
 from experiments.stages import NONE
+from hierarchy.decoding import FAVOURS
 
 Table = dict[str, Any]
 
 STAGES = ("base_models", "detector", "stacker", "specialist", "thresholds")
 # One parameter for each learner and three values for it: a whole study fits a model three times at most.
-LEARNER_STEPS = {
+LEARNER_STEPS: dict[type, tuple[str, tuple[float, float]]] = {
     LinearSVMClassifier: ("C", (0.3, 3)),
     LogisticClassifier: ("C", (0.3, 3)),
     NeighboursClassifier: ("n_neighbors", (0.4, 2)),
@@ -37,7 +38,6 @@ LEARNER_STEPS = {
 }
 STACKER_PARAMETERS = ("n_trees", "learning_rate", "n_leaves")
 STACKER_SPREAD = 3
-FAVOURS = ("balance", "micro", "macro", "exact")
 BUILT_IN = "built-in"
 
 
@@ -78,8 +78,7 @@ def search_space(
         if model.detector is None:
             space.append(Dimension("detector.max_depth", BUILT_IN, (4, 12), _write_forest))
     if "thresholds" in stages:
-        if "favour" in model.get_params(deep=False):
-            space.append(_setting(["favour"], vars(model)["favour"], FAVOURS))
+        space.append(_setting(["favour"], model.favour, tuple(FAVOURS)))
         if routes:
             space.append(_setting(["max_routed_share"], float(model.max_routed_share), (0.1, 0.3, 1.0)))
     if "base_models" in stages and cost:
@@ -102,7 +101,8 @@ def with_values(start: Table, space: list[Dimension], values: dict[str, Any]) ->
 def _learners(model: RoutedStackingClassifier, members: dict[str, Member]) -> Iterator[Dimension]:
     given = dict(model.base_models or ())
     for name, member in members.items():
-        path, learner = [], given.get(name, member)
+        path: list[str] = []
+        learner = given.get(name, member)
         while type(learner) not in LEARNER_STEPS and hasattr(learner, "learner"):
             path, learner = [*path, "learner"], learner.learner
         if type(learner) in LEARNER_STEPS:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 import optuna
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
@@ -22,6 +23,7 @@ from hierarchy.atomic import AnyPath
 from hierarchy.settings import check_choice, check_integer, check_number
 
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
+DIRECTIONS = (StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE)
 RANDOM_TRIALS = 8
 TRIALS_BEFORE_PRUNING = 4
 OPENING_ATTEMPTS = 4
@@ -149,7 +151,7 @@ def _can_write(trials: Trials, dimension: Dimension) -> bool:
 
 
 def _open(storage: str | None, name: str, identity: dict[str, Any]) -> optuna.Study:
-    study = _create(storage, name, ["maximize", "minimize"][: len(identity["objective"])])
+    study = _create(storage, name, DIRECTIONS[: len(identity["objective"])])
     if study.trials and not study.user_attrs:
         raise SettingError(f"the study {name!r} was not made by tune: choose another name or storage")
     for key, value in identity.items():
@@ -163,7 +165,9 @@ def _open(storage: str | None, name: str, identity: dict[str, Any]) -> optuna.St
     return study
 
 
-def _create(storage: str | None, name: str, directions: list[str], attempt: int = 1) -> optuna.Study:
+def _create(
+    storage: str | None, name: str, directions: Sequence[StudyDirection], attempt: int = 1
+) -> optuna.Study:
     pruner = optuna.pruners.MedianPruner(TRIALS_BEFORE_PRUNING)
     try:
         return optuna.create_study(

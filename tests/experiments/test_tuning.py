@@ -1,0 +1,130 @@
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from optuna.trial import TrialState
+from typer.testing import CliRunner
+
+from ensemble import RoutedStackingClassifier, fit_bank, score_models
+from experiments.cli import build_app
+from experiments.parameters import estimator_parameters, read_parameters, write_parameters
+from experiments.tuning.objective import TuningData
+from experiments.tuning.study import run_study
+from hierarchy import SettingError, hierarchical_scores
+from tests.support import generated_documents, random_taxonomy
+
+TAXONOMY = random_taxonomy(0)
+TEXTS, LABELS = generated_documents(TAXONOMY, 90, signal=0.3)
+DATA = TuningData(TEXTS, LABELS, TAXONOMY)
+START = {
+    "cv": 2,
+    "detector": {"use": "sklearn.tree:DecisionTreeClassifier", "max_depth": 2},
+    "base_models": {
+        "svm": {"use": "base_models:BaseModel", "learner": {"use": "base_models:LinearSVMClassifier"}},
+        "knn": "base_models:NeighboursClassifier",
+    },
+}
+
+
+def study(folder, n_trials, data=DATA, **settings):
+    defaults = {
+        "bank": folder / "bank",
+        "storage": f"sqlite:///{folder}/study.db",
+        "start": START,
+        "n_jobs": 1,
+    }
+    return run_study(data, n_trials, **defaults | settings)
+
+
+def macro_f1(table):
+    model = RoutedStackingClassifier(TAXONOMY, n_jobs=1, **estimator_parameters(table))
+    _, outcome = fit_bank(model, score_models(model, TEXTS, LABELS))
+    return hierarchical_scores(LABELS, outcome.verdict.answers, TAXONOMY).macro_f1
+
+
+def test_a_study_starts_from_the_defaults_and_reuses_the_bank(tmp_path, capfd):
+    tuning = study(tmp_path, 10, metric="macro_f1", storage=None)
+    assert tuning.start.number == 0 and tuning.start.value == pytest.approx(macro_f1(START))
+    assert tuning.best().value == pytest.approx(macro_f1(tuning.parameters()))
+    fits = Counter(name for trial in tuning.complete for name in trial.user_attrs["fitted"])
+    tried = {"svm": "svm.C", "knn": "knn.n_neighbors"}
+    assert fits == {
+        name: len({trial.params[key] for trial in tuning.complete}) for name, key in tried.items()
+    }
+    assert min(fits.values()) > 1 and capfd.readouterr() == ("", "")
+
+
+def test_a_resumed_study_goes_on_as_it_would_have(tmp_path):
+    whole = study(tmp_path, 4, storage=None)
+    assert [study(tmp_path, count).n_finished for count in (2, 4, 4)] == [2, 4, 4]
+    assert [trial.params for trial in study(tmp_path, 4).complete] == [own.params for own in whole.complete]
+    for change, message in [
+        ({"data": TuningData(TEXTS[1:], LABELS[1:], TAXONOMY)}, "other documents"),
+        ({"metric": "exact_match"}, "another metric"),
+        ({"cost": True}, "second objective"),
+        ({"stages": ["stacker"]}, "other stages"),
+    ]:
+        with pytest.raises(SettingError, match=message):
+            study(tmp_path, 5, **change)
+
+
+def test_workers_share_a_study(tmp_path):
+    study(tmp_path, 1)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: study(tmp_path, 5), range(2)))
+    trials = study(tmp_path, 1).complete
+    assert len(trials) in (5, 6) and len({str(trial.params) for trial in trials}) == len(trials)
+
+
+def test_poor_trials_are_pruned(tmp_path, monkeypatch):
+    monkeypatch.setattr("experiments.tuning.objective.MIN_PREVIEW_DOCUMENTS", 10)
+    trials = study(tmp_path, 14, storage=None).study.trials
+    pruned = [trial for trial in trials if trial.state == TrialState.PRUNED]
+    assert pruned and len(trials) == 14
+    best_preview = max(trial.intermediate_values[0] for trial in trials)
+    assert all(trial.intermediate_values[0] < best_preview for trial in pruned)
+
+
+def test_a_cost_lets_models_be_dropped(tmp_path):
+    tuning = study(tmp_path, 8, cost=True, stages=["base_models"], storage=None)
+    sizes = {
+        len(estimator_parameters(own.user_attrs["parameters"])["base_models"]) for own in tuning.complete
+    }
+    assert sizes == {1, 2}
+    assert tuning.best(1.0).values[1] == min(trial.values[1] for trial in tuning.complete) > 0
+    assert tuning.best().values[0] == max(trial.values[0] for trial in tuning.complete)
+
+
+def test_the_time_limit_ends_a_study(tmp_path):
+    assert study(tmp_path, 10_000, time_limit=0.05, storage=None).n_finished < 10_000
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"metric": "f1"}, "metric must be one of"),
+        ({"stages": ["staker"]}, "'staker'"),
+        ({"storage": "study.db"}, "sqlite:///study.db"),
+        ({"stages": ["specialist"], "start": START | {"routing": "off"}}, "nothing to tune"),
+    ],
+)
+def test_mistakes_are_refused_before_any_fit(settings, message, tmp_path):
+    with pytest.raises(SettingError, match=message):
+        study(tmp_path, 2, **settings)
+    assert not (tmp_path / "bank").exists()
+
+
+def test_train_takes_what_tune_writes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [json.dumps({"text": text, "labels": own}) for text, own in zip(TEXTS, LABELS, strict=True)]
+    (tmp_path / "train.jsonl").write_text("\n".join(rows))
+    write_parameters("start.toml", {"cv": 2})
+    for command in (
+        "tune train.jsonl --params start.toml --language none --n-jobs 1 --trials 3 --out best.toml",
+        "train train.jsonl --params best.toml --n-jobs 1 --out model",
+    ):
+        assert CliRunner().invoke(build_app(), command, catch_exceptions=False).exit_code == 0
+    best, model = read_parameters("best.toml"), RoutedStackingClassifier.load("model")
+    assert (model.cv, model.language, vars(model.stacker)) == (2, None, vars(best["stacker"]))
+    assert "n_jobs" not in best and (tmp_path / "best-study.db").exists()
