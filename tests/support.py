@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from hierarchy import Taxonomy
 
@@ -51,3 +53,26 @@ def generated_documents(taxonomy, count, seed=0, max_labels=1, signal=0.5, inner
         texts.append(" ".join(words))
         labels.append(chosen)
     return texts, labels
+
+
+def term_matrix(texts):
+    return sparse.csr_array(TfidfVectorizer(dtype=np.float32).fit_transform(texts).sorted_indices())
+
+
+def assert_no_child_above_parent(taxonomy, scores):
+    """`scores` is dense, of shape (documents, nodes)."""
+    for child, parents in enumerate(taxonomy.parents):
+        for parent in parents:
+            assert (scores[:, child] <= scores[:, parent] + 1e-6).all(), taxonomy.nodes[child]
+
+
+def waived_weight_checks(reason):
+    """scikit-learn's checks that a weight of two equals a repeated row, where `reason` waives them."""
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(names, reason) if reason else {}
+
+
+WAIVED_LABEL_CHECKS = {
+    "check_classifiers_multilabel_representation_invariance": "a list of lists holds labels, never 0/1 marks",
+    "check_supervised_y_2d": "a column of labels is a list of one label each, and needs no warning",
+}
