@@ -111,7 +111,7 @@ def _starting_table(params: Path | None, flags: dict[str, Any]) -> dict[str, Any
     if params and isinstance(table.get("taxonomy"), str):
         # The result may be written to another folder.
         table["taxonomy"] = str((params.parent / table["taxonomy"]).resolve())
-    if flags.get("preset") not in (None, table.get("preset")):
+    if "preset" in flags:
         table.pop("base_models", None)
     return table | {name: NONE if value is None else value for name, value in flags.items()}
 
