@@ -22,6 +22,7 @@ DEFAULT_MAX_TOKENS = 192
 
 # Far more than any tokeniser packs into a token, so cutting here first changes nothing but the time.
 CHARACTERS_PER_TOKEN = 40
+TRIAL_TEXTS = ["A trial text.", ""]
 
 
 def default_encoder(language: str | None) -> str:
@@ -52,6 +53,24 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch for the work inside, and give the caller's random state back afterwards."""
+    import torch
+
+    device = best_device()
+    with torch.random.fork_rng(
+        devices=[] if device.type == "cpu" else range(torch.accelerator.device_count()),
+        device_type="cuda" if device.type == "cpu" else device.type,
+    ):
+        torch.manual_seed(seed)
+        yield
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """A tokeniser and its network."""
@@ -68,16 +87,28 @@ class Checkpoint:
 
         try:
             # Weights that a checkpoint lacks, such as a pooler, are drawn at random: fix the draw.
-            with quiet_transformers(), torch.random.fork_rng(devices=[]):
-                torch.manual_seed(0)
+            with quiet_transformers(), seeded(0):
                 tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
                 network = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-        except (OSError, ValueError, ImportError) as error:
+            return cls.ready(tokenizer, network)
+        # The hub client, safetensors, tokenizers and torch share no narrower base class.
+        except Exception as error:
             raise SettingError(
                 f"the encoder {name!r} cannot be loaded. Check its name and the connection to "
-                f"huggingface.co, or give a folder that holds it. Cause: {str(error).strip().splitlines()[0]}"
+                f"huggingface.co, or give a folder that holds it. Cause: {first_line(error)}"
             ) from error
-        return cls(tokenizer, network.to(best_device()).eval())
+
+    @classmethod
+    def ready(cls, tokenizer: Any, network: Any) -> Checkpoint:
+        """Move the network to the best device, and prove that the pair can embed texts."""
+        # Where its files are missing, transformers makes a tokeniser to which every word is unknown.
+        if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+            raise ValueError("its tokenizer has no vocabulary")
+        if network.config.is_encoder_decoder or tokenizer.pad_token is None:
+            raise ValueError("it is a text generator, and an encoder such as BERT is needed")
+        checkpoint = cls(tokenizer, network.to(best_device()).eval())
+        checkpoint.embed(checkpoint.tokenize(TRIAL_TEXTS, DEFAULT_MAX_TOKENS))
+        return checkpoint
 
     def fingerprint(self) -> str:
         """A digest of the vocabulary and the weights."""
@@ -90,7 +121,8 @@ class Checkpoint:
     def tokenize(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
         positions = getattr(self.network.config, "max_position_embeddings", -1)
         limit = min(max_tokens, self.tokenizer.model_max_length, positions if positions > 0 else max_tokens)
-        starts = [text[: limit * CHARACTERS_PER_TOKEN] for text in texts]
+        # Tokenisers refuse a lone surrogate, which JSON can hold.
+        starts = [text[: limit * CHARACTERS_PER_TOKEN].encode(errors="replace").decode() for text in texts]
         return list(self.tokenizer(starts, truncation=True, max_length=limit)["input_ids"]) if starts else []
 
     def pool(self, tokens: Sequence[list[int]]) -> torch.Tensor:

@@ -60,4 +60,7 @@ class FrozenEncoder:
             return normalize(checkpoint.embed(checkpoint.tokenize(new_texts, self.max_tokens)))
 
         starts = track(range(0, len(texts), BLOCK_SIZE), "Embedding")
-        return np.concatenate([cached_embeddings(texts[at : at + BLOCK_SIZE], key, embed) for at in starts])
+        width = checkpoint.network.config.hidden_size
+        return np.concatenate(
+            [cached_embeddings(texts[at : at + BLOCK_SIZE], key, width, embed) for at in starts]
+        )
