@@ -14,14 +14,16 @@ from hierarchy.decoding import Decoder
 Scores = Mapping[str, NodeScores]
 
 
-def single_models(router: Router, bank: ScoreBank, test: Scores) -> tuple[dict[str, LabelSets], str]:
+def single_models(
+    router: Router, bank: ScoreBank, test: Scores, favour: str
+) -> tuple[dict[str, LabelSets], str]:
     """Each model's answers to the calibrated `test` scores, and the best model by micro F1.
 
     Thresholds and the best model are chosen out of fold.
     """
     answers, f1 = {}, {}
     for name, scores in router.calibrate(bank.scores).items():
-        decoder = Decoder.learn(bank.task, scores, bank.labels)
+        decoder = Decoder.learn(bank.task, scores, bank.labels, favour)
         f1[name] = hierarchical_scores(bank.labels, decoder.decode(scores), bank.task.taxonomy).micro_f1
         answers[name] = decoder.decode(test[name])
     return answers, max(f1, key=f1.__getitem__)

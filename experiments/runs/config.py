@@ -37,8 +37,8 @@ class Folds(Section):
     """`count` is for "stratified" folds; `inner` is the number of a stack's own."""
 
     kind: Literal["stratified", "fixed", "given"] = "stratified"
-    count: int = Field(10, ge=2)
-    inner: int = Field(5, ge=2)
+    count: int = Field(default=10, ge=2)
+    inner: int = Field(default=5, ge=2)
 
 
 class Data(Section):
@@ -104,6 +104,8 @@ class System(Section):
             raise ValueError(f"{idle[0]} has no effect in an experiment; remove it")
         if self.thresholds and (idle := sorted({"threshold", "postprocess"} & set(self.parameters))):
             raise ValueError(f"thresholds cannot go with {idle[0]}")
+        if "deferred" in self.parameters and any(own.deferred for own in self.imported.values()):
+            raise ValueError("the list deferred would overrule the imported models: mark each model instead")
         if self.is_stack and self.thresholds:
             raise ValueError("thresholds is for a single classifier, which has a learner")
         if not self.is_stack and self.imported:
@@ -113,7 +115,7 @@ class System(Section):
 
 class Experiment(Section):
     title: str = "Experiment"
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     folds: Folds = Folds()
     data: dict[Name, Data] = Field(min_length=1)
     systems: dict[Name, System] = Field(min_length=1)

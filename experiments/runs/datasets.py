@@ -79,7 +79,7 @@ def _files(data: Data) -> Iterator[_Part]:
         taxonomy_path = taxonomy_path or _in_folder(data.folder, "hierarchy")
         if paths[0] is None:
             raise InputError(f"{data.folder} is no data folder: it needs a file such as train.jsonl.gz")
-    taxonomy = taxonomy_path and Taxonomy.read(taxonomy_path, encoding=data.layout.encoding)
+    taxonomy = Taxonomy.read(taxonomy_path, encoding=data.layout.encoding) if taxonomy_path else None
     for path in filter(None, paths):
         # A document without text stays, and counts as the error that it will be.
         read = read_labelled([path], data.layout, taxonomy, keep_empty_texts=True)

@@ -48,7 +48,7 @@ def run_stack(
         outcome=predict_bank(model, banks, router),
     )
     calibrated = router.calibrate(banks.test)
-    singles, best = single_models(router, banks.train, calibrated)
+    singles, best = single_models(router, banks.train, calibrated, model.favour)
     baselines = {
         BEST_SINGLE: singles[best],
         MAJORITY_VOTE: majority_vote(router.task, singles, calibrated),

@@ -1,11 +1,13 @@
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.datasets import dump_svmlight_file
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.metrics import f1_score
 
@@ -268,6 +270,23 @@ def test_majority_bias_says_when_it_replaces_the_transformers(folder, monkeypatc
     assert table(folder, "table-1").documents.tolist() == [210, 18846, 24897]
     # Seven models, each with a training and a test entry in two folds, serve both systems.
     assert len(list((folder / "out" / "banks").iterdir())) == 3 * 2 * 3 + 7 * 2 * 2
+
+
+def test_with_a_gpu_the_papers_own_transformers_stay(monkeypatch):
+    monkeypatch.setattr(majority_bias, "has_gpu", lambda: True)
+    file = Path(majority_bias.__file__).with_name("majority-bias.toml")
+    assert majority_bias.NO_GPU not in majority_bias.adapt(content := read_toml(file))
+    for system in parse_experiment(content, file).systems.values():
+        models = dict(estimator_parameters(system.parameters)["base_models"])
+        assert (len(models), models["xlnet"].encoder) == (7, "xlnet/xlnet-base-cased")
+
+
+def test_feature_files_serve_stacks_and_single_classifiers(tmp_path):
+    texts, labels = generated_documents(TAXONOMY, 120, signal=0.8)
+    classes = [TAXONOMY.index[own[0]] for own in labels]
+    dump_svmlight_file(term_matrix(texts).toarray(), classes, str(tmp_path / "train.svm"))
+    results = trials(tmp_path, HEAD.replace('folder = "data"', 'train = "train.svm"') + STACK + SINGLE)
+    assert all(results.scores[system]["micro_f1"].mean() > 60 for system in results.trials)
 
 
 def embed(texts):
