@@ -19,7 +19,8 @@ TRAIN, TEST, TAXONOMY, PHRASES, MODEL = (
     "phrases.csv",
     "demo.hardstack",
 )
-N_EXAMPLES = 3
+# Examples are taken at fixed ranks of difficulty, whether their answers are right or not.
+EXAMPLES = {"Easy phrases": (0.1, 0.25, 0.4), "Difficult phrases": (0.7, 0.8, 0.9)}
 
 
 def demo(
@@ -65,18 +66,16 @@ def demo(
 
 
 def _print_examples(evaluation: "Evaluation", texts: list[str]) -> None:
-    """Taken at even steps through the easier and the harder half, whether they are right or not."""
     outcome, taxonomy = evaluation.outcome, evaluation.taxonomy
     order = outcome.difficulty.argsort(kind="stable")
-    chosen = [order[len(order) * step // (2 * N_EXAMPLES + 1)] for step in range(1, 2 * N_EXAMPLES + 1)]
     answers, wrong = taxonomy.decode(outcome.verdict.answers), evaluation.wrong(outcome.verdict.answers)
 
     def named(labels: list[str]) -> str:
         return "; ".join(f"{label} {taxonomy.name(label)}" for label in labels)
 
-    for title, rows in (("Easy phrases", chosen[:N_EXAMPLES]), ("Difficult phrases", chosen[N_EXAMPLES:])):
+    for title, ranks in EXAMPLES.items():
         print(title)
-        for row in rows:
+        for row in (order[int(rank * len(order))] for rank in ranks):
             signs = [
                 f"wrong, it is {named(evaluation.true_labels[row])}" if wrong[row] else "right",
                 f"confidence {outcome.confidence[row]:.2f}",

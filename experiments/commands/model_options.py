@@ -46,6 +46,10 @@ def _model_flags(
         option(MODEL, None, "Where an answer may stop.", "--inner-nodes/--leaves-only", default=FROM_LABELS),
     ] = None,
     max_labels: Annotated[int | None, option(MODEL, "N", "The most labels in an answer.")] = None,
+    favour: Annotated[
+        str | None,
+        option(MODEL, "GOAL", "What answers aim at: balance, micro, macro or exact.", default="balance"),
+    ] = None,
     shortlist: Annotated[int | None, option(MODEL, "N", "The candidates that the stacker weighs.")] = None,
     folds: Annotated[int | None, option(MODEL, "N", "Cross-validation folds.", default="5", min=2)] = None,
     seed: SeedOption = None,
@@ -62,6 +66,7 @@ def _model_flags(
         multi_label=multi_label,
         inner_nodes=inner_nodes,
         max_labels=max_labels,
+        favour=favour,
         shortlist=shortlist,
         cv=folds,
         seed=seed,

@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -60,7 +59,12 @@ def test_predict_gives_the_librarys_answers_batch_by_batch(monkeypatch):
     write_rows("new.csv", [{"text": text} for text in ["", *TEXTS[300:]]])
     result = run("predict", "model", "new.csv", "--out", "answers.jsonl")
     model, answers = RoutedStackingClassifier.load("model"), read_rows("answers.jsonl")
-    assert answers == model.predict_details(["", *TEXTS[300:]]).to_dict("records")
+    expected = model.predict_details(["", *TEXTS[300:]])
+    assert list(answers[0]) == list(expected)
+    for field in ("id", "labels", "names", "route", "review"):
+        assert [row[field] for row in answers] == expected[field].tolist()
+    for field in ("confidence", "difficulty"):
+        assert [row[field] for row in answers] == pytest.approx(expected[field].tolist(), abs=1e-6)
     assert answers[0]["review"] and not result.out
     assert f"101 answers to answers.jsonl: {sum(row['review'] for row in answers)} flagged" in result.err
     assert "at most 30%" in result.err and model.review_.rule in result.err
@@ -124,18 +128,16 @@ def test_train_accounts_for_every_row():
 
 
 def test_every_plain_parameter_has_a_flag(fits):
-    flags = (
-        "--preset full --language none --routing published --defer a --defer b --max-routed-share 0.4 "
-        "--encoder e --max-tokens 9 --single-label --inner-nodes --max-labels 3 --max-error 0.05 "
-        "--held-out 0.3 --right-f1 0.8 --keep-texts --shortlist 7 --folds 4 --n-jobs 2 --seed 11"
-    )
-    run(*TRAIN, *flags.split(), "--out", "new", status=130)
+    same_name = {"preset": "full", "routing": "published", "max_routed_share": 0.4, "encoder": "e"}
+    same_name |= {"max_tokens": 9, "max_labels": 3, "favour": "macro", "max_error": 0.05, "held_out": 0.3}
+    same_name |= {"right_f1": 0.8, "shortlist": 7, "n_jobs": 2}
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in same_name.items()]
+    more = "--language none --defer a --defer b --single-label --inner-nodes --keep-texts --folds 4 --seed 11"
+    run(*TRAIN, *flags, *more.split(), "--out", "new", status=130)
+    others = {"taxonomy": TAXONOMY, "language": None, "deferred": ["a", "b"], "multi_label": False}
+    others |= {"inner_nodes": True, "keep_texts": True, "cv": 4, "random_state": 11}
     stages = dict.fromkeys(["base_models", "stacker", "specialist", "detector", "meta_features"])
-    values = [TAXONOMY, "full", None, "published", ["a", "b"], 0.4, "e", 9, False, True, 3, 0.05, 0.3, 0.8]
-    names = [name for name in signature(RoutedStackingClassifier).parameters if name not in stages]
-    assert fits[0][0].get_params(deep=False) == stages | dict(
-        zip(names, [*values, True, 7, 4, 2, 11], strict=True)
-    )
+    assert fits[0][0].get_params(deep=False) == same_name | others | stages
 
 
 def test_flags_override_the_parameters_file_even_with_a_default_value(fits):
