@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from ensemble.error_bound import ErrorCurve
@@ -18,7 +18,7 @@ Series: TypeAlias = Mapping[str, tuple[ArrayLike, ArrayLike]]
 
 DPI = 150
 GUIDE = "0.35"
-MARKERS = "osD^vP*X<>"
+MARKERS = "osD^vP*X<>phd"
 
 
 def errors_by_wrong_models(n_wrong_models: ArrayLike, wrong: ArrayLike, n_models: int) -> Figure:
@@ -32,7 +32,7 @@ def errors_by_wrong_models(n_wrong_models: ArrayLike, wrong: ArrayLike, n_models
     axes.set(xlabel="Wrong base models", ylabel="Share of the stacker's errors")
     axes.set(xlim=(-0.5, n_models + 0.5), ylim=(0, 1.04))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_percent)
     axes.legend(loc="upper left")
     return _literal(figure)
 
@@ -61,10 +61,10 @@ def node_scores_by_size(sizes: ArrayLike, scores: Mapping[str, ArrayLike]) -> Fi
         axes.plot(*means, "o-", color="C1", markersize=4, label="mean of nodes of like size")
         # A node may have no training documents, which a logarithmic axis could not show.
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-        axes.set_xlim(0, 1.5 * max(counts.max(), 10))
+        axes.set_xlim(0.7 * counts.min(), 1.5 * max(counts.max(), 10))
         _plain_numbers(axes, "x")
         axes.set(xlabel="Training documents of the node", ylabel=name, ylim=(-0.03, 1.03))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
     _legend_below(figure, panels[0])
     return _literal(figure)
 
@@ -122,13 +122,16 @@ def routing_curves(
     for axes, (score, series) in zip(panels, scores.items(), strict=False):
         for name, points in series.items():
             axes.plot(*points, label=name)
-        axes.set_ylabel(score)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        # Over less than a point, the axis would blow single documents up into a trend.
+        low, high = axes.get_ylim()
+        padding = max(0.01 - (high - low), 0) / 2
+        axes.set(ylabel=score, ylim=(low - padding, high + padding))
+        axes.yaxis.set_major_formatter(_percent)
     panels[-1].plot(*times, "o-", clip_on=False)
     panels[-1].set(ylabel="Milliseconds for each document", ylim=(0, 1.1 * np.max(np.asarray(times[1]))))
     for axes in panels:
         axes.set(xlabel="Share routed to the specialist", xlim=(-0.02, 1.02))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent)
         if routed is not None:
             axes.axvline(routed, color=GUIDE, linestyle=":", label=f"the model's cut, {routed:.0%}")
     _legend_below(figure, panels[0])
@@ -143,11 +146,11 @@ def accuracy_by_time(results: Mapping[str, Mapping[str, tuple[float, float]]]) -
     for axes, (title, points) in zip(panels, results.items(), strict=True):
         for system, point in points.items():
             style = systems.index(system) % len(MARKERS)
-            (handles[system],) = axes.plot(*point, MARKERS[style], color=f"C{style}", markersize=8)
+            (handles[system],) = axes.plot(*point, MARKERS[style], color=f"C{style % 10}", markersize=8)
         axes.set(title=title, xlabel="Seconds to fit and predict", ylabel="Micro hF1", xscale="log")
         axes.margins(0.12)
         _plain_numbers(axes, "x")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
     figure.legend(handles.values(), handles, loc="outside lower center", ncols=3, frameon=False)
     return _literal(figure)
 
@@ -182,9 +185,13 @@ def _panels(count: int) -> tuple[Figure, Sequence[Axes]]:
     return figure, panels
 
 
+def _percent(value: float, _position: float) -> str:
+    return f"{round(100 * value, 6):g}%"
+
+
 def _percentages(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(_percent)
 
 
 def _plain_numbers(axes: Axes, names: str) -> None:

@@ -21,9 +21,7 @@ def measure_size(preset: str, size: tuple[int, int], timeout: float) -> list[dic
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.hardstack"
         rows = _rows(partial(_train, preset, size, path), ("fit", "save"), preset, size, timeout)
-        if path.exists():
-            rows += _rows(partial(_serve, size, path), ("load", "predict"), preset, size, timeout)
-    return rows
+        return rows + _rows(partial(_serve, size, path), ("load", "predict"), preset, size, timeout)
 
 
 def measure_first_run(preset: str, timeout: float) -> list[dict[str, Any]]:
@@ -65,7 +63,8 @@ def _small_run(preset: str, step: str) -> Steps:
 
 def _train(preset: str, size: tuple[int, int], path: Path) -> Steps:
     model, texts, labels = _unfitted(preset, size)
-    yield "prepare", warm_up(model, texts, labels)
+    warm_up(model, texts, labels)
+    yield "prepare", None
     yield "fit", timed(model.fit, texts, labels)[0]
     yield "save", timed(model.save, path)[0]
 

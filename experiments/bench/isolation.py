@@ -2,10 +2,13 @@
 
 import multiprocessing
 import os
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any, TypeAlias
 
@@ -29,6 +32,14 @@ class Record:
 
 def run_isolated(work: Callable[[], Steps], timeout: float) -> Record:
     """An exception, a crash or the end of the time stops the work, and is recorded as its failure."""
+    with TemporaryDirectory() as folder:
+        # Sent as an argument, large work would block us for ever if the process died while reading it.
+        path = Path(folder) / "work.pickle"
+        path.write_bytes(pickle.dumps(work))
+        return _watch(path, timeout)
+
+
+def _watch(work: Path, timeout: float) -> Record:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     child = context.Process(target=_serve, args=(work, theirs))
@@ -61,12 +72,12 @@ def run_isolated(work: Callable[[], Steps], timeout: float) -> Record:
     return record
 
 
-def _serve(work: Callable[[], Steps], parent: Connection) -> None:
+def _serve(work: Path, parent: Connection) -> None:
     # What a peer prints must not end up among the results.
     os.dup2(2, 1)
     failure = ""
     try:
-        for step in work():
+        for step in pickle.loads(work.read_bytes())():
             parent.send(step)
             # Waiting lets the parent see the memory of even the shortest step.
             parent.recv()

@@ -80,7 +80,8 @@ class Ledger:
         return frame.to_dict("records")
 
     def add(self, rows: list[dict[str, Any]]) -> pd.DataFrame:
-        frame = pd.DataFrame([*self.read(), *rows], columns=self.columns).fillna({"failure": ""})
+        frame = pd.DataFrame([*self.read(), *rows], columns=self.columns)
+        frame["failure"] = [own if isinstance(own, str) else "" for own in frame["failure"]]
         frame = frame.drop_duplicates(self.keys, keep="last").sort_values(self.keys[:-1], kind="stable")
         write_csv(self.path, frame)
         return frame

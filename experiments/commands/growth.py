@@ -42,8 +42,8 @@ def growth(
 def _size(text: str) -> tuple[int, int]:
     from experiments.bench.growth import MIN_NODES
     from hierarchy import SettingError
-    from hierarchy.limits import MAX_NODES
     from hierarchy.settings import check_integer
+    from hierarchy.taxonomy import MAX_NODES
 
     if not (match := re.fullmatch(r"(\d+)x(\d+)", text)):
         raise SettingError(f"a size is documents and nodes, such as 88000x1784, not {text!r}")
