@@ -275,7 +275,8 @@ def test_majority_bias_says_when_it_replaces_the_transformers(folder, monkeypatc
 def test_with_a_gpu_the_papers_own_transformers_stay(monkeypatch):
     monkeypatch.setattr(majority_bias, "has_gpu", lambda: True)
     file = Path(majority_bias.__file__).with_name("majority-bias.toml")
-    assert majority_bias.NO_GPU not in majority_bias.adapt(content := read_toml(file))
+    content = read_toml(file)
+    assert majority_bias.NO_GPU not in majority_bias.adapt(content)
     for system in parse_experiment(content, file).systems.values():
         models = dict(estimator_parameters(system.parameters)["base_models"])
         assert (len(models), models["xlnet"].encoder) == (7, "xlnet/xlnet-base-cased")
