@@ -23,9 +23,10 @@ PRESETS = ("lexical", "fast", "neural", "full")
 
 def _lexical() -> dict[str, Member]:
     return {
-        "top_down_svm": BaseModel(LinearSVMClassifier(), "top_down", view="grams"),
+        "top_down_svm": BaseModel(LinearSVMClassifier(3.0), "top_down", view="grams"),
+        "key_term_svm": BaseModel(LinearSVMClassifier(2.0, weigh_terms=True), "top_down", view="grams"),
         "top_down_adaboost": BaseModel(AdaBoostMHClassifier(), "top_down"),
-        "flat_svm": BaseModel(LinearSVMClassifier()),
+        "flat_svm": BaseModel(LinearSVMClassifier(weigh_terms=True)),
         "logistic": BaseModel(LogisticClassifier(), "top_down"),
         # Climbing to a minimum confidence adds nothing under a stacker, and costs a second search.
         "mlac": BaseModel(MLACClassifier(min_confidence=0.0)),

@@ -13,7 +13,6 @@ from hierarchy.task import Task
 from hierarchy.taxonomy import Taxonomy
 from hierarchy.thresholds import size_thresholds
 
-
 # For one label: how much more a node counts for being small. At 0 all count alike, as in micro F1.
 SMALL_NODE_WEIGHTS = {"balance": 1.0, "micro": 0.0, "macro": 20.0}
 FAVOURS = (*SMALL_NODE_WEIGHTS, "exact")

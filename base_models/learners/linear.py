@@ -8,9 +8,10 @@ from scipy import sparse
 from base_models.learners.learner import Learner
 from base_models.learners.linear_scorer import LinearScorer
 from base_models.learners.linear_solver import solve_block, take_weights
+from base_models.learners.term_relevance import term_relevance
 from hierarchy import LabelSets
-from hierarchy.arrays import Matrix, as_csr, row_lengths
-from hierarchy.settings import check_number
+from hierarchy.arrays import Matrix, as_csr, row_lengths, scale_rows
+from hierarchy.settings import check_choice, check_number
 from hierarchy.storable import storable
 
 BLOCK_WIDTH = 32
@@ -19,11 +20,14 @@ BLOCK_WIDTH = 32
 class LinearLearner(Learner):
     """
     C: the inverse strength of the L2 penalty.
+    weigh_terms: first scale each term by how well it tells the targets apart, which suits labels that a
+        few key words decide.
     tol: the solver stops when a pass moves the margins by less than this, as a root mean square.
     prune: weights this small or smaller are dropped, which shrinks the model several times.
     """
 
     C: float
+    weigh_terms: bool
     tol: float
     prune: float
 
@@ -32,25 +36,39 @@ class LinearLearner(Learner):
 
     def check_settings(self) -> None:
         check_number("C", self.C, 0, exclusive=True)
+        check_choice("weigh_terms", self.weigh_terms, (True, False))
         check_number("tol", self.tol, 0, exclusive=True)
         check_number("prune", self.prune, 0)
 
     def learn(self, X: Matrix, Y: LabelSets, weights: np.ndarray) -> LinearScorer:
-        rows, n_targets = as_csr(X), Y.shape[1]
+        rows = as_csr(X)
+        if not self.weigh_terms:
+            return LinearScorer(*self._solve(rows, Y, weights), self._slope)
+        relevance = term_relevance(rows, Y)
+        scaled = sparse.csr_array(
+            (rows.data * relevance[rows.indices], rows.indices, rows.indptr), rows.shape
+        )
+        learned, bias = self._solve(scaled, Y, weights)
+        return LinearScorer(scale_rows(learned, relevance), bias, self._slope)
+
+    def _solve(
+        self, rows: sparse.csr_array, Y: LabelSets, weights: np.ndarray
+    ) -> tuple[sparse.csr_array, np.ndarray]:
+        n_features, n_targets = rows.shape[1], Y.shape[1]
         parts, squares = (rows.indptr, rows.indices, rows.data), row_lengths(rows) ** 2
         costs = weights.astype(np.float64) * self.C
         width = min(BLOCK_WIDTH, -(-n_targets // 8) * 8)
-        block_weights = np.zeros((X.shape[1], width), np.float32)
+        block_weights = np.zeros((n_features, width), np.float32)
         blocks, biases = [], []
         for start in range(0, n_targets, width):
             marks = (Y if n_targets <= width else Y[:, start : start + width]).toarray()
             signs, bias = np.where(marks, np.int8(1), np.int8(-1)), np.zeros(width, np.float32)
             solve_block(parts, squares, signs, costs, self._logistic, float(self.tol), block_weights, bias)
             kept = take_weights(block_weights, float(self.prune))
-            blocks.append(sparse.csr_array(kept, shape=(X.shape[1], marks.shape[1])))
+            blocks.append(sparse.csr_array(kept, shape=(n_features, marks.shape[1])))
             biases.append(bias[: marks.shape[1]])
         learned = blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, format="csr")
-        return LinearScorer(learned, np.concatenate(biases), self._slope)
+        return learned, np.concatenate(biases)
 
 
 @storable("linear_svm")
@@ -60,8 +78,11 @@ class LinearSVMClassifier(LinearLearner):
     _logistic = False
     _slope = 3.0
 
-    def __init__(self, C: float = 1.0, tol: float = 0.05, prune: float = 0.005) -> None:
+    def __init__(
+        self, C: float = 1.0, *, weigh_terms: bool = False, tol: float = 0.05, prune: float = 0.005
+    ) -> None:
         self.C = C
+        self.weigh_terms = weigh_terms
         self.tol = tol
         self.prune = prune
 
@@ -73,7 +94,10 @@ class LogisticClassifier(LinearLearner):
     _logistic = True
     _slope = 1.0
 
-    def __init__(self, C: float = 20.0, tol: float = 0.1, prune: float = 0.02) -> None:
+    def __init__(
+        self, C: float = 20.0, *, weigh_terms: bool = False, tol: float = 0.1, prune: float = 0.02
+    ) -> None:
         self.C = C
+        self.weigh_terms = weigh_terms
         self.tol = tol
         self.prune = prune

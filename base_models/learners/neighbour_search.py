@@ -1,10 +1,19 @@
-"""Nearest neighbours of sparse rows, with bounded work for each query."""
+"""Nearest neighbours: of dense rows exactly, and of sparse rows with bounded work for each query."""
 
 import numpy as np
 
 from hierarchy.arrays import best_columns, kernel, vector_kernel
 
 CANDIDATES_PER_NEIGHBOUR = 2
+
+
+def search_dense(queries: np.ndarray, documents: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of `documents` with the largest products with each query, and those products."""
+    # BLAS rounds by the shape of the batch, so it only proposes, and the products are taken again.
+    candidates = np.sort(best_columns(queries @ documents.T, count + 4), axis=1)
+    exact = np.einsum("qcf,qf->qc", documents[candidates], queries)
+    best = best_columns(exact, count)
+    return np.take_along_axis(candidates, best, axis=1), np.take_along_axis(exact, best, axis=1)
 
 
 @kernel

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from base_models.learners.learner import Learner, row_blocks
-from base_models.learners.neighbour_search import search_postings
+from base_models.learners.neighbour_search import search_dense, search_postings
 from hierarchy import LabelSets
-from hierarchy.arrays import Matrix, as_csr, best_columns, kernel, row_lengths, unit_rows
+from hierarchy.arrays import Matrix, as_csr, as_dense, kernel, row_lengths, unit_rows
 from hierarchy.settings import check_integer, check_number
 from hierarchy.storable import storable
 
@@ -39,8 +39,8 @@ class NeighbourScorer:
             parts = (_parts(matrix) for matrix in (as_csr(X), self.documents, self._postings))
             rows, products = search_postings(*parts, self.n_neighbors, self.budget)
         else:
-            blocks = (block @ self.documents.T for block in row_blocks(X, len(self.documents) // 8))
-            found = [_best(products, self.n_neighbors) for products in blocks]
+            blocks = row_blocks(as_dense(X), len(self.documents) // 8)
+            found = [search_dense(block, self.documents, self.n_neighbors) for block in blocks]
             rows, products = (np.concatenate(part) for part in zip(*found, strict=True))
         return rows, np.maximum(products, 0) / row_lengths(X)[:, None]
 
@@ -82,11 +82,6 @@ class NeighboursClassifier(Learner):
 
 def _parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return matrix.indptr, matrix.indices, matrix.data
-
-
-def _best(products: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    rows = best_columns(products, count)
-    return rows, np.take_along_axis(products, rows, axis=1)
 
 
 @kernel

@@ -55,4 +55,6 @@ class WhitenedClassifier(Learner):
         centre = np.average(X, axis=0, weights=weights).astype(np.float32)
         projection = (directions / np.sqrt(evened)).astype(np.float32)
         learner = CentroidClassifier() if self.learner is None else self.learner
-        return WhitenedScorer(centre, projection, learner.learn(unit_rows((X - centre) @ projection), Y, weights))
+        return WhitenedScorer(
+            centre, projection, learner.learn(unit_rows((X - centre) @ projection), Y, weights)
+        )
