@@ -72,7 +72,7 @@ def run_system(name: str, data: DataSet, problem: Problem, timeout: float) -> di
         problem = replace(
             problem, test_texts=np.random.default_rng(0).permutation(distinct)[:N_ENCODED].tolist()
         )
-    with TemporaryDirectory() as folder, environment(HARDSTACK_CACHE="off"):
+    with TemporaryDirectory() as folder, environment(HARDSTACK_CACHE="off", PYTHONWARNINGS="ignore"):
         record = run_isolated(partial(measure, SYSTEMS[name], problem, Path(folder)), timeout)
     results, count = record.results, len(problem.test_texts)
     row = {"data": data.name, "system": name, "cores": cpu_count(), "test_documents": count}

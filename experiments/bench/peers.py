@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier
@@ -17,6 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MultiLabelBinarizer, Normalizer
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 from experiments.bench.system import Classifier, Problem, System
 
@@ -81,6 +82,7 @@ class SklearnStack(Peer):
             ("knn", KNeighborsClassifier(30, weights="distance", metric="cosine")),
         ]
         self.model = StackingClassifier(learners, LogisticRegression(max_iter=1000), cv=5, n_jobs=-1)
+        _start_workers()
 
     def learn(self, X: sparse.csr_matrix) -> None:
         self.model.fit(X, self._first_labels())
@@ -93,8 +95,10 @@ class SklearnStack(Peer):
 
 class SklearnSVM(Peer):
     def prepare(self) -> None:
-        svm = LinearSVC(random_state=0)
-        self.model = OneVsRestClassifier(svm, n_jobs=-1) if self.problem.multi_label else svm
+        self.model = LinearSVC(random_state=0)
+        if self.problem.multi_label:
+            self.model = OneVsRestClassifier(self.model, n_jobs=-1)
+            _start_workers()
 
     def learn(self, X: sparse.csr_matrix) -> None:
         self.model.fit(X, self._indicators() if self.problem.multi_label else self._first_labels())
@@ -115,7 +119,9 @@ class HiClass(Peer):
     def learn(self, X: sparse.csr_matrix) -> None:
         paths = [self._path(label) for label in self._first_labels()]
         depth = max(map(len, paths))
-        self.model.fit(X, np.array([path + [""] * (depth - len(path)) for path in paths]))
+        # With joblib's processes it copies all its data for each parent, which is many times slower.
+        with parallel_config("threading"), threadpool_limits(1):
+            self.model.fit(X, np.array([path + [""] * (depth - len(path)) for path in paths]))
 
     def answer(self, X: sparse.csr_matrix) -> Any:
         return [list(filter(None, path)) for path in self.model.predict(X).reshape(X.shape[0], -1)]
@@ -175,6 +181,11 @@ class SentenceTransformers(System):
 
     def predict(self, texts: list[str]) -> Any:
         return self.model.encode(texts)
+
+
+def _start_workers() -> None:
+    """Have joblib's processes import scikit-learn now, outside the timing."""
+    Parallel(n_jobs=-1)(delayed(_logistic)() for _ in range(2 * cpu_count()))
 
 
 def _logistic() -> LogisticRegression:
