@@ -199,7 +199,7 @@ def _plain_numbers(axes: Axes, names: str) -> None:
     for name in names:
         axis = getattr(axes, f"{name}axis")
         low, high = axis.get_view_interval()
-        if axis.get_scale() == "log" and high < 100 * low:
+        if high < 100 * low:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.8g}"))
         axis.set_minor_formatter(NullFormatter())
