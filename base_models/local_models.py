@@ -58,22 +58,21 @@ class HierarchicalScorer:
         n_features = X.shape[-1]
         selected = selector.select(X, positives) if selector and not select_locally else None
         X = X if selected is None else X[:, selected]
+        everyone = np.arange(len(weights), dtype=by_node.indices.dtype)
         models, constants, offset = [], [], 0
         for problem in architecture.problems(task):
-            rows = (
-                slice(None)
-                if problem.scope == ROOT
-                else by_node.indices[slice(*by_node.indptr[problem.scope :][:2])]
-            )
+            rows = everyone
+            if problem.scope != ROOT:
+                rows = by_node.indices[by_node.indptr[problem.scope] : by_node.indptr[problem.scope + 1]]
             # A label implies its ancestors, so every document of a target lies within the scope.
             sizes = by_node.indptr[problem.targets + 1] - by_node.indptr[problem.targets]
-            n_documents = len(weights[rows])
+            n_documents = len(rows)
             constants.append(sizes == n_documents if n_documents else np.full(len(sizes), 1 / len(sizes)))
             open_targets = np.flatnonzero((sizes > 0) & (sizes < n_documents))
             if len(open_targets):
                 learner = learners[min(problem.level, len(learners) - 1)]
-                Y = positives[rows][:, problem.targets[open_targets]]
-                local, features = (X, None) if problem.scope == ROOT else _used_columns(X[rows], learner)
+                Y = _submatrix(positives, rows, problem.targets[open_targets])
+                local, features = (X, None) if problem.scope == ROOT else _local_inputs(X, rows, learner)
                 if selector and select_locally:
                     best = selector.select(local, Y)
                     local, features = local[:, best], _within(features, best)
@@ -104,12 +103,19 @@ def _within(outer: np.ndarray | None, inner: np.ndarray | None) -> np.ndarray | 
     return outer if inner is None else inner if outer is None else outer[inner]
 
 
-def _used_columns(X: Matrix, learner: Learner) -> tuple[Matrix, np.ndarray | None]:
+def _local_inputs(X: Matrix, rows: np.ndarray, learner: Learner) -> tuple[Matrix, np.ndarray | None]:
     """Drop the empty columns, so that a small problem costs its own size and not the vocabulary's."""
-    if not sparse.issparse(X) or X.nnz == 0 or not learner.ignores_empty_columns:
-        return X, None
-    features, indices = _renumber(X.indices, X.shape[1])
-    return sparse.csr_array((X.data, indices, X.indptr), shape=(X.shape[0], len(features))), features
+    if sparse.issparse(X) and learner.ignores_empty_columns:
+        features = _used_columns(X.indptr, X.indices, rows, X.shape[1])
+        if len(features):
+            return _submatrix(X, rows, features), features
+    return X[rows], None
+
+
+def _submatrix(X: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
+    # On the thousands of small problems of one fit, SciPy's indexing would cost more than the learning.
+    parts = _take(X.indptr, X.indices, X.data, rows, columns.astype(np.int32), X.shape[1])
+    return sparse.csr_array(parts, shape=(len(rows), len(columns)))
 
 
 def _merge_linear(models: list[LocalModel], n_features: int) -> list[LocalModel]:
@@ -120,7 +126,10 @@ def _merge_linear(models: list[LocalModel], n_features: int) -> list[LocalModel]
         for model in models:
             if isinstance(model.scorer, LinearScorer) and model.scorer.on_presence == on_presence:
                 parts.append(
-                    (np.arange(n_features) if model.features is None else model.features, model.scorer)
+                    (
+                        np.arange(n_features, dtype=np.int32) if model.features is None else model.features,
+                        model.scorer,
+                    )
                 )
                 outputs.append(model.outputs)
         if parts:
@@ -129,13 +138,39 @@ def _merge_linear(models: list[LocalModel], n_features: int) -> list[LocalModel]
 
 
 @kernel
-def _renumber(indices: np.ndarray, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
-    used = np.zeros(n_columns, np.bool_)
-    used[indices] = True
-    columns = np.flatnonzero(used).astype(np.int32)
-    numbers = np.empty(n_columns, np.int32)
-    numbers[columns] = np.arange(len(columns))
-    return columns, numbers[indices]
+def _used_columns(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, n_columns: int) -> np.ndarray:
+    used, columns, end = np.zeros(n_columns, np.bool_), np.empty(n_columns + 1, np.int32), 0
+    for row in rows:
+        for entry in range(indptr[row], indptr[row + 1]):
+            used[indices[entry]] = True
+    for column in range(n_columns):
+        columns[end] = column
+        end += used[column]
+    return columns[:end].copy()
+
+
+@kernel
+def _take(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    n_columns: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    numbers, most = np.zeros(n_columns, np.int32), 0
+    for number, column in enumerate(columns):
+        numbers[column] = number + 1
+    for row in rows:
+        most += indptr[row + 1] - indptr[row]
+    values, kept = np.empty(most, data.dtype), np.empty(most, np.int32)
+    pointers, end = np.zeros(len(rows) + 1, np.int32), 0
+    for at, row in enumerate(rows):
+        for entry in range(indptr[row], indptr[row + 1]):
+            values[end], kept[end] = data[entry], numbers[indices[entry]] - 1
+            end += kept[end] >= 0
+        pointers[at + 1] = end
+    return values[:end], kept[:end], pointers
 
 
 @kernel

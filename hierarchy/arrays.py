@@ -101,11 +101,17 @@ def keep_best(scores: np.ndarray, count: int) -> sparse.csr_array:
 
 def row_lengths(X: Matrix) -> np.ndarray:
     """Each row's Euclidean length, with 1 in place of 0 so that it can divide."""
-    if sparse.issparse(X):
-        squares = np.bincount(entry_rows(X.indptr), X.data * X.data, X.shape[0])
-    else:
-        squares = np.sum(X * X, axis=1)
+    squares = _row_squares(X.indptr, X.data) if sparse.issparse(X) else np.sum(X * X, axis=1)
     return np.sqrt(np.where(squares > 0, squares, 1)).astype(np.float32)
+
+
+@kernel
+def _row_squares(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
+    squares = np.zeros(len(indptr) - 1)
+    for row in range(len(squares)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            squares[row] += values[entry] * values[entry]
+    return squares
 
 
 def scale_rows(X: Matrix, factors: np.ndarray) -> Matrix:

@@ -30,13 +30,13 @@ class LinearScorer:
         """One scorer with the targets of all parts, each of which reads only its own feature columns."""
         features, targets, values, offset = [], [], [], 0
         for columns, scorer in parts:
-            weights = sparse.coo_array(scorer.weights)
-            features.append(columns[weights.row])
-            targets.append(weights.col + offset)
+            weights = scorer.weights if sparse.issparse(scorer.weights) else as_csr(scorer.weights)
+            features.append(np.repeat(columns, np.diff(weights.indptr)))
+            targets.append(weights.indices + offset)
             values.append(weights.data * np.float32(scorer.slope))
             offset += weights.shape[1]
         pairs = (np.concatenate(features), np.concatenate(targets))
-        joined = as_csr(sparse.coo_array((np.concatenate(values), pairs), shape=(n_features, offset)))
+        joined = as_csr(sparse.csr_array((np.concatenate(values), pairs), shape=(n_features, offset)))
         bias = np.concatenate([scorer.bias * scorer.slope for _, scorer in parts]).astype(np.float32)
         is_full = 2 * joined.nnz > n_features * offset
         return cls(joined.toarray() if is_full else joined, bias, 1.0, parts[0][1].on_presence)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,8 @@ from hierarchy.storable import storable
 
 # Longer texts repeat their evidence in whole words, and would pay for n-grams with thousands of entries.
 SHORT_TEXT_WORDS = 30
-SHARES = {"stems": 1.0, "pairs": 0.6, "ngrams": 1.0}
+# The relative lengths of stems, pairs and n-grams in a row.
+SHARES = (1.0, 0.6, 1.0)
 
 
 @storable("text_features")
@@ -41,27 +43,22 @@ class TextFeatures:
         """The fitted features, and their views of the same texts."""
         tokens = Tokens(texts, language)
         is_short = tokens.mean_length <= SHORT_TEXT_WORDS
-        counts = {"stems": tokens.stem_counts(), "pairs": tokens.pair_counts(np.arange(len(tokens.stems)))}
-        if is_short:
-            counts["ngrams"] = tokens.ngram_counts()
+        stem_columns, stems = np.arange(len(tokens.stems), dtype=np.int32), tokens.stem_counts()
+        pairs, ngrams = tokens.pair_counts(stem_columns), tokens.ngram_counts() if is_short else None
         features = cls(
             language,
             tuple(stop_word_list(language)),
-            Vocabulary.learn(*counts["stems"]),
-            Vocabulary.learn(*counts["pairs"], min_documents=1 if is_short else 2),
-            Vocabulary.learn(*counts["ngrams"]) if is_short else None,
+            Vocabulary.learn(tokens.stems, stems),
+            Vocabulary.learn(*pairs, min_documents=1 if is_short else 2),
+            Vocabulary.learn(*ngrams) if ngrams else None,
         )
-        return features, features._views(tokens, counts)
+        return features, features._views(tokens, (stem_columns, stems), pairs, ngrams)
 
     def transform(self, texts: Sequence[str]) -> dict[str, sparse.csr_array]:
         tokens = Tokens(texts, self.language)
-        counts = {
-            "stems": tokens.stem_counts(),
-            "pairs": tokens.pair_counts(self.stems.columns(tokens.stems)),
-        }
-        if self.ngrams is not None:
-            counts["ngrams"] = tokens.ngram_counts()
-        return self._views(tokens, counts)
+        columns = self.stems.columns(tokens.stems)
+        ngrams = None if self.ngrams is None else tokens.ngram_counts()
+        return self._views(tokens, (columns, tokens.stem_counts()), tokens.pair_counts(columns), ngrams)
 
     def stems_of(self, column: int) -> list[str]:
         """The stem or the pair of stems in a column of either view; none for a character n-gram."""
@@ -72,12 +69,18 @@ class TextFeatures:
             return [self.stems.terms[stem] for stem in pair_stems(key)]
         return []
 
-    def _views(self, tokens: Tokens, counts: dict[str, Counts]) -> dict[str, sparse.csr_array]:
-        length = np.linalg.norm([SHARES[kind] for kind in counts])
-        blocks = [getattr(self, kind).weigh(*counts[kind]) for kind in counts]
-        for kind, block in zip(counts, blocks, strict=True):
-            block.data *= SHARES[kind] / length
-        return {
-            "words": as_csr(self.stems.weigh(*tokens.stem_counts(frozenset(self.stop_words)))),
-            "grams": as_csr(sparse.hstack(blocks, format="csr")),
-        }
+    def _views(
+        self,
+        tokens: Tokens,
+        stems: tuple[np.ndarray, Counts],
+        pairs: tuple[np.ndarray, Counts],
+        ngrams: tuple[list[str], Counts] | None,
+    ) -> dict[str, sparse.csr_array]:
+        blocks = [self.stems.weigh(*stems), self.pairs.weigh(self.pairs.columns(pairs[0]), pairs[1])]
+        if self.ngrams is not None and ngrams is not None:
+            blocks.append(self.ngrams.weigh(self.ngrams.columns(ngrams[0]), ngrams[1]))
+        shares = SHARES[: len(blocks)]
+        for block, share in zip(blocks, shares, strict=True):
+            block.data *= share / math.hypot(*shares)
+        words = self.stems.weigh(stems[0], tokens.stem_counts(frozenset(self.stop_words)))
+        return {"words": as_csr(words), "grams": as_csr(sparse.hstack(blocks, format="csr"))}

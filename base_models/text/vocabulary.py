@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 from scipy import sparse
 
+from base_models.text.counting import Counts
 from hierarchy.arrays import kernel
 from hierarchy.storable import storable
 
@@ -22,13 +24,11 @@ class Vocabulary:
     idf: np.ndarray
 
     @classmethod
-    def learn(
-        cls, terms: Sequence[str] | np.ndarray, counts: sparse.csr_array, min_documents: int = 1
-    ) -> Vocabulary:
-        """From counts of shape (documents, terms). Terms are texts, or integer keys in sorted order."""
-        frequencies = np.bincount(counts.indices, minlength=len(terms))
+    def learn(cls, terms: Sequence[str] | np.ndarray, counts: Counts, min_documents: int = 1) -> Vocabulary:
+        """Terms are texts, or integer keys in sorted order."""
+        frequencies = np.bincount(counts.terms, minlength=len(terms))
         kept = np.flatnonzero(frequencies >= min_documents)
-        idf = 1 + np.log((1 + counts.shape[0]) / (1 + np.append(frequencies[kept], 1)))
+        idf = 1 + np.log(len(counts.indptr) / (1 + np.append(frequencies[kept], 1)))
         kept_terms = (
             terms[kept] if isinstance(terms, np.ndarray) else tuple(terms[at] for at in kept.tolist())
         )
@@ -40,24 +40,26 @@ class Vocabulary:
     def columns(self, terms: Sequence[str] | np.ndarray) -> np.ndarray:
         """Each term's column, or -1."""
         if not isinstance(self.terms, np.ndarray):
-            return np.array([self._index.get(term, -1) for term in terms], np.int32)
+            return np.fromiter(map(self._index.get, terms, repeat(-1)), np.int32, len(terms))
         found = np.searchsorted(self.terms, terms)
         known = found < len(self)
         known[known] = self.terms[found[known]] == np.asarray(terms)[known]
         return np.where(known, found, -1).astype(np.int32)
 
-    def weigh(self, terms: Sequence[str] | np.ndarray, counts: sparse.csr_array) -> sparse.csr_array:
-        """TF-IDF rows in our columns.
+    def weigh(self, columns: np.ndarray, counts: Counts) -> sparse.csr_array:
+        """TF-IDF rows, from counts of terms that have the given `columns`.
 
         Unknown terms count towards a row's length before they are dropped. A new document then looks
         as a held-out training document does, whose own rare terms are in the vocabulary.
         """
-        parts = _weigh(counts.indptr, self.columns(terms)[counts.indices], counts.data, self.idf)
-        return sparse.csr_array(parts, shape=(counts.shape[0], len(self)))
+        parts = _weigh(counts.indptr, columns[counts.terms], counts.values, self.idf)
+        rows = sparse.csr_array(parts, shape=(len(counts.indptr) - 1, len(self)))
+        rows.sort_indices()
+        return rows
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {term: column for column, term in enumerate(self.terms)}
+        return dict(zip(self.terms, range(len(self)), strict=True))
 
 
 @kernel
