@@ -55,8 +55,10 @@ class BaseModel(Member):
         check_choice("calibration", self.calibration, ("isotonic", "temperature"))
         check_choice("select_at", self.select_at, ("global", "parent"))
         resolve_architecture(self.architecture)
-        for stage in [*as_learners(self.learner), *filter(None, [self.selector])]:
-            stage.check_settings()
+        for learner in as_learners(self.learner):
+            learner.check_settings()
+        if self.selector is not None:
+            self.selector.check_settings()
 
     def learn(self, examples: Examples) -> HierarchicalScorer:
         return HierarchicalScorer.learn(

@@ -15,7 +15,7 @@ from base_models.learners.linear_scorer import LinearScorer
 from base_models.member import Examples
 from base_models.selection import TermSelector
 from hierarchy import Task
-from hierarchy.arrays import Matrix, kernel
+from hierarchy.arrays import Matrix, is_sparse, kernel
 from hierarchy.storable import storable
 
 
@@ -105,7 +105,7 @@ def _within(outer: np.ndarray | None, inner: np.ndarray | None) -> np.ndarray | 
 
 def _local_inputs(X: Matrix, rows: np.ndarray, learner: Learner) -> tuple[Matrix, np.ndarray | None]:
     """Drop the empty columns, so that a small problem costs its own size and not the vocabulary's."""
-    if sparse.issparse(X) and learner.ignores_empty_columns:
+    if is_sparse(X) and learner.ignores_empty_columns:
         features = _used_columns(X.indptr, X.indices, rows, X.shape[1])
         if len(features):
             return _submatrix(X, rows, features), features

@@ -48,7 +48,7 @@ def shortlist(task: Task, scores: Sequence[NodeScores], fallback: np.ndarray, co
         [np.repeat(np.arange(shape[0], dtype=np.int32), len(fallback))],
         [np.tile(fallback, shape[0])],
     )
-    votes = [np.full(len(rows[0]), 1e-6, np.float32)]
+    votes: list[np.ndarray] = [np.full(len(rows[0]), 1e-6, np.float32)]
     for proposals in (own.where(ranked[own.nodes]) for own in scores):
         rows.append(proposals.rows)
         nodes.append(proposals.nodes)

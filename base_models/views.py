@@ -11,7 +11,7 @@ from scipy import sparse
 
 from base_models.neural.encoder import FrozenEncoder
 from base_models.text.features import TextFeatures
-from hierarchy.arrays import Matrix, as_dense, as_matrix, unit_rows
+from hierarchy.arrays import Matrix, as_dense, as_matrix, is_sparse, unit_rows
 from hierarchy.storable import storable
 
 Views: TypeAlias = dict[str, Any]
@@ -87,5 +87,5 @@ def _text_views(texts: np.ndarray, terms: Views) -> Views:
 
 def _holds_terms(X: Matrix) -> bool:
     """Told by the values, so that a matrix means the same whether it is stored dense or sparse."""
-    n_values = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
+    n_values = X.count_nonzero() if is_sparse(X) else np.count_nonzero(X)
     return bool(n_values < 0.25 * X.shape[0] * X.shape[1])

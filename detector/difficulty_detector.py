@@ -31,29 +31,23 @@ MAX_TREE_SAMPLE = 4000
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """`paper` has shape (documents, levels, models, 7); `extra`, (documents, k), holds all others."""
+    """`paper` has shape (documents, levels, models, 7). `agreement` has a column on label sets and none
+    otherwise, and `own` the columns of the caller's meta-features."""
 
     paper: np.ndarray
-    extra: np.ndarray
+    agreement: np.ndarray
+    own: np.ndarray
 
     @classmethod
     def of(cls, votes: Votes, paper: np.ndarray, own: Sequence[MetaFeature]) -> Description:
-        columns = [np.empty((len(votes), 0))]
-        for feature in [answer_agreement] * votes.task.multi_label + list(own):
-            values = np.asarray(feature(votes), np.float32)
-            if values.ndim not in (1, 2) or len(values) != len(votes) or not np.isfinite(values).all():
-                raise SettingError(
-                    f"the meta-feature {feature!r} must give finite numbers, a row for each document"
-                )
-            columns.append(values)
-        return cls(paper, np.column_stack(columns).astype(np.float32))
+        return cls(paper, _columns(votes, [answer_agreement] * votes.task.multi_label), _columns(votes, own))
 
     def in_full(self) -> np.ndarray:
-        return np.hstack([self.paper.reshape(len(self.paper), -1), self.extra])
+        return np.hstack([self.paper.reshape(len(self.paper), -1), self.agreement, self.own])
 
     def summary(self) -> np.ndarray:
-        """The seven features of each level averaged over the models, and the others."""
-        return np.hstack([self.paper.mean(axis=2).reshape(len(self.paper), -1), self.extra])
+        """The same, with the paper's features averaged over the models."""
+        return np.hstack([self.paper.mean(axis=2).reshape(len(self.paper), -1), self.agreement, self.own])
 
 
 @storable("fitted_detector")
@@ -74,6 +68,14 @@ class FittedDetector:
         if self.model is None:
             return self._blended(np.full(len(description.paper), self.share, np.float32), margins)
         return self._blended(self.model.scores(_inputs(description, margins))[:, 0], margins)
+
+    def importances(self, n_levels: int) -> dict[str, float]:
+        """The built-in forest's importance of each of the seven meta-features, over all levels and models."""
+        if not isinstance(self.model, Forest):
+            return {}
+        repeats = n_levels * (len(self.record.hit_rates) if self.blend is None else 1)
+        sums = self.model.importances[: repeats * len(META_FEATURES)].reshape(repeats, -1).sum(axis=0)
+        return dict(zip(META_FEATURES, sums.tolist(), strict=True))
 
     def _blended(self, probabilities: np.ndarray, margins: np.ndarray | None) -> np.ndarray:
         if self.blend is None or margins is None:
@@ -154,12 +156,7 @@ class DifficultyDetector(BaseEstimator):
     @property
     def importances_(self) -> dict[str, float]:
         """The forest's importance of each of the seven meta-features, summed over levels and models."""
-        forest, paper = self.detector_.model, self.description_.paper
-        if not isinstance(forest, Forest):
-            raise AttributeError("only the built-in forest has importances_")
-        count = paper[0].size if self.detector_.blend is None else paper[0, :, 0].size
-        sums = forest.importances[:count].reshape(-1, len(META_FEATURES)).sum(axis=0)
-        return dict(zip(META_FEATURES, sums.tolist(), strict=True))
+        return self.detector_.importances(self.description_.paper.shape[1])
 
     def _learn(
         self, X: np.ndarray, folds: np.ndarray, has_margins: bool
@@ -195,6 +192,18 @@ class DifficultyDetector(BaseEstimator):
         for fold in np.unique(folds):
             crossed[folds == fold] = learn(folds != fold).scores(X[folds == fold])[:, 0]
         return learn(np.ones(len(X), bool)), crossed
+
+
+def _columns(votes: Votes, features: Sequence[MetaFeature]) -> np.ndarray:
+    columns = [np.empty((len(votes), 0), np.float32)]
+    for feature in features:
+        values = np.asarray(feature(votes), np.float32)
+        if values.ndim not in (1, 2) or len(values) != len(votes) or not np.isfinite(values).all():
+            raise SettingError(
+                f"the meta-feature {feature!r} must give finite numbers, a row for each document"
+            )
+        columns.append(values)
+    return np.column_stack(columns)
 
 
 def _inputs(description: Description, margins: np.ndarray | None) -> np.ndarray:

@@ -5,6 +5,7 @@ from ensemble.banks import Banks, fit_bank, predict_bank, score_models, training
 from ensemble.classical_stacker import ClassicalStacker
 from ensemble.classifier import RoutedStackingClassifier
 from ensemble.cluster import use_scheduler
+from ensemble.evaluation import Evaluation, evaluate
 from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Panel
 from ensemble.presets import preset_models
@@ -15,11 +16,13 @@ __all__ = [
     "BankFolder",
     "Banks",
     "ClassicalStacker",
+    "Evaluation",
     "ImportedScores",
     "PairStacker",
     "Panel",
     "RoutedStackingClassifier",
     "Routing",
+    "evaluate",
     "fit_bank",
     "predict_bank",
     "preset_models",

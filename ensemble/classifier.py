@@ -41,7 +41,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     """Files texts, or rows of a feature matrix, into a taxonomy.
 
     taxonomy: without one, the labels are flat.
-    preset: "lexical", "neural" or "full".
+    preset: "lexical", "fast", "neural" or "full".
     language: a two-letter code for stemming, stop words and the default encoder, or None for none.
     routing: "validated", "published", "off", or a `Routing`.
     base_models: (name, model) pairs in place of the preset's: members, learners, or any scikit-learn
@@ -62,7 +62,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     right_f1: the hierarchical F1 at which an answer counts as right; 1 asks for equal labels.
     keep_texts: store the training texts, so that explanations can quote them.
     shortlist: the standard stacker's number of candidates; the specialist gets half as many again.
-    cv: the number of folds, or each document's fold.
+    cv: the number of folds, or each document's fold; by default 5, or 3 for "fast" and "full".
     n_jobs: threads, by default all cores. Answers do not depend on it.
     """
 
@@ -91,7 +91,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         right_f1: float = 1.0,
         keep_texts: bool = False,
         shortlist: int | None = None,
-        cv: Any = 5,
+        cv: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:

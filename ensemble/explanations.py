@@ -91,9 +91,8 @@ def _route_reason(stack: Stack, outcome: Outcome, row: int, votes: dict[str, Any
 
 
 def _scorers(stack: Stack, kind: type[Kind]) -> Iterator[tuple[str, HierarchicalScorer, LocalModel, Kind]]:
-    """The local scorers of one kind, in the first standard member on a term matrix that has any."""
-    for name in stack.router.standard.models:
-        member = stack.members[name]
+    """The local scorers of one kind, in the first member on a term matrix that has any."""
+    for member in stack.members.values():
         if isinstance(member.scorer, HierarchicalScorer) and member.view in ("words", "grams", "input"):
             found = [
                 (model, model.scorer) for model in member.scorer.models if isinstance(model.scorer, kind)

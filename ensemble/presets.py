@@ -16,6 +16,7 @@ from base_models import (
     node_name_similarity,
 )
 from base_models.neural.checkpoint import DEFAULT_MAX_TOKENS, ENGLISH_ENCODER
+from ensemble.pair_stacker import PairStacker
 from hierarchy.settings import check_choice
 
 PRESETS = ("lexical", "fast", "neural", "full")
@@ -30,16 +31,16 @@ def _lexical() -> dict[str, Member]:
         "logistic": BaseModel(LogisticClassifier(), "top_down"),
         # Climbing to a minimum confidence adds nothing under a stacker, and costs a second search.
         "mlac": BaseModel(MLACClassifier(min_confidence=0.0)),
-        "knn": BaseModel(NeighboursClassifier(), view="grams"),
+        "knn": BaseModel(NeighboursClassifier(), view="grams", deferred=True),
         "centroid": BaseModel(CentroidClassifier(), view="grams"),
-        "centroid_knn": BaseModel(CentroidFeaturesClassifier(NeighboursClassifier())),
+        "centroid_knn": BaseModel(CentroidFeaturesClassifier(NeighboursClassifier()), deferred=True),
         "node_names": node_name_similarity(),
     }
 
 
 def _fast() -> dict[str, Member]:
     lexical = _lexical()
-    return {name: lexical[name] for name in ("logistic", "mlac", "knn", "centroid", "node_names")}
+    return {name: lexical[name] for name in ("top_down_svm", "mlac", "node_names")}
 
 
 def _frozen_encoder() -> dict[str, Member]:
@@ -65,3 +66,12 @@ def preset_models(
     if preset == "full":
         members["fine_tuned"] = FineTunedClassifier(encoder, max_tokens=max_tokens)
     return list(members.items())
+
+
+def preset_folds(preset: str) -> int:
+    # Fine-tuning is paid for once in each fold.
+    return 3 if preset in ("fast", "full") else 5
+
+
+def preset_stacker(preset: str) -> PairStacker:
+    return PairStacker(n_trees=40, learning_rate=0.15, n_leaves=16) if preset == "fast" else PairStacker()

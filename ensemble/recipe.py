@@ -16,9 +16,8 @@ from base_models.neural.encoder import FrozenEncoder
 from base_models.text.language import check_language
 from detector import DifficultyDetector
 from ensemble.classical_stacker import ClassicalStacker
-from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Stacker
-from ensemble.presets import preset_models
+from ensemble.presets import preset_folds, preset_models, preset_stacker
 from ensemble.routing import Routing, resolve_routing
 from ensemble.workers import thread_count
 from hierarchy import SettingError
@@ -54,7 +53,7 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
     _check_ranges(given)
     seed = _seed(given["random_state"])
     routing = resolve_routing(given["routing"])
-    stacker = _stacker("stacker", given["stacker"], PairStacker())
+    stacker = _stacker("stacker", given["stacker"], preset_stacker(given["preset"]))
     specialist = _stacker("specialist", given["specialist"], stacker)
     detector = DifficultyDetector(
         given["detector"], given["meta_features"] or (), thread_count(given["n_jobs"]), seed
@@ -83,7 +82,7 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
         given["favour"],
         given["max_labels"],
         given["right_f1"],
-        given["cv"] if np.ndim(given["cv"]) == 0 else 0,
+        (given["cv"] or preset_folds(given["preset"])) if np.ndim(given["cv"]) == 0 else 0,
         seed,
         given["n_jobs"],
     )
@@ -117,7 +116,7 @@ def _check_ranges(given: dict[str, Any]) -> None:
             check_integer(name, given[name], 1)
     if given["max_error"] is not None:
         check_number("max_error", given["max_error"], 0, 1, exclusive=True)
-    if np.ndim(given["cv"]) == 0:
+    if given["cv"] is not None and np.ndim(given["cv"]) == 0:
         check_integer("cv", given["cv"], 2)
 
 

@@ -90,8 +90,8 @@ class Router:
         difficulty = detector.out_of_fold_.astype(np.float32)
         if routing.cut is None:
             return router, router._outcome(verdict, difficulty)
-        if routing.cut == "validated" and len(errors) < MIN_DOCUMENTS_TO_ROUTE:
-            router = replace(router, report=nothing_routed("there are too few documents to validate a cut"))
+        if routing.cut == "validated" and (reason := _reason_not_to_route(settings, bank)):
+            router = replace(router, report=nothing_routed(reason))
             return router, router._outcome(verdict, difficulty)
 
         width = settings.wide if routing.informed else standard.width
@@ -105,9 +105,8 @@ class Router:
             else None,
         )
         before, after = (document_f1(bank.labels, own.answers, taxonomy) for own in (verdict, second))
-        knows_more = specialist.models != standard.models
         report = choose_cut(
-            routing.cut, difficulty, (after - before) * bank.weights, settings.max_routed_share, knows_more
+            routing.cut, difficulty, (after - before) * bank.weights, settings.max_routed_share
         )
         router = replace(router, specialist=specialist, report=report)
         return router, router._outcome(verdict, difficulty, lambda routed: second[routed])
@@ -140,8 +139,9 @@ class Router:
         return replace(self, report=replace(self.report, cut=cut))
 
     def _context(self, description: Description) -> np.ndarray:
-        summary = description.summary()
-        return summary if self.routing.informed else summary[:, :0]
+        if self.routing.described:
+            return description.summary()
+        return description.own if self.routing.informed else description.own[:, :0]
 
     def _outcome(
         self,
@@ -156,6 +156,17 @@ class Router:
             verdict = verdict.replaced(routed, second)
             confidence[routed] = self.specialist.confidence(second)
         return Outcome(verdict, confidence, difficulty, routed)
+
+
+def _reason_not_to_route(settings: RouterSettings, bank: ScoreBank) -> str:
+    if len(bank.folds) < MIN_DOCUMENTS_TO_ROUTE:
+        return "there are too few documents to validate a cut"
+    # A wider list of candidates alone has never repaid a second stacker.
+    is_alike = settings.specialist is settings.standard.stacker and settings.routing.sample == "all"
+    knows_more = len(settings.standard.models) < len(bank.scores) or settings.detector.meta_features
+    if is_alike and not knows_more and not settings.routing.described:
+        return "no base model is deferred, so a specialist would know no more than the standard stacker"
+    return ""
 
 
 def _margins(routing: Routing, stage: Stage, verdict: Verdict) -> np.ndarray | None:

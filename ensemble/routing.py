@@ -10,8 +10,10 @@ import numpy as np
 from hierarchy.settings import check_choice, check_number
 from hierarchy.storable import storable
 
-# A further document is routed while it promises this share of what the average document gains.
-WORTH_ROUTING = 0.2
+# What the documents left to the standard stacker may lose: this share of the specialist's whole gain, or
+# this much mean hierarchical F1 if that is more.
+SPARED_SHARE = 0.08
+SPARED_F1 = 0.0004
 N_CUTS = 50
 
 
@@ -23,7 +25,8 @@ class Routing:
     target: what the detector learns, "stacker_errors" or the paper's "majority".
     margins: whether it also reads the standard stacker's margins.
     sample: the specialist trains on "all" documents, or on a "balanced" sample of difficult and easy ones.
-    informed: whether the specialist reads the meta-features and a wider list of candidates.
+    informed: whether the specialist reads a wider list of candidates, and the caller's own meta-features.
+    described: whether it also reads the detector's built-in ones.
     defer: whether deferred models are left to the specialist; if not, all run on every document.
     cut: documents whose difficulty is above it are routed. "validated" chooses it out of fold; None
         trains no specialist.
@@ -33,6 +36,7 @@ class Routing:
     margins: bool = True
     sample: str = "all"
     informed: bool = True
+    described: bool = False
     defer: bool = True
     cut: float | str | None = "validated"
 
@@ -79,22 +83,25 @@ def nothing_routed(reason: str) -> RoutingReport:
 
 
 def choose_cut(
-    cut: float | str, difficulty: np.ndarray, gains: np.ndarray, max_share: float, knows_more: bool
+    cut: float | str, difficulty: np.ndarray, gains: np.ndarray, max_share: float
 ) -> RoutingReport:
     """`gains` is the specialist's F1 less the standard stacker's, for each out-of-fold document.
 
-    A specialist that reads no model of its own differs from the stacker mostly by chance, so unless it
-    `knows_more`, its gain must stand out from that.
+    The validated cut routes the fewest documents such that the others, with one standard error added,
+    lose next to nothing. Taking the share with the best gain would chase noise.
     """
     order = np.argsort(-difficulty, kind="stable")
     ranked, totals = np.append(difficulty[order], -1.0), np.concatenate([[0], np.cumsum(gains[order])])
     most = math.floor(max_share * len(order))
     if isinstance(cut, str):
-        counts = np.unique(np.linspace(0, len(order), N_CUTS + 1).astype(int).clip(max=most))
-        best = counts[np.argmax(totals[counts] - WORTH_ROUTING * max(totals.max(), 0) * counts / len(order))]
-        noise = 0.0 if knows_more else 2 * np.linalg.norm(gains[order[:best]])
-        if totals[best] <= noise:
-            return nothing_routed("out of fold, the specialist did no better than the standard stacker")
+        counts = np.linspace(0, len(order), N_CUTS + 1).astype(int)
+        squares = np.append(0, np.cumsum(gains[order] ** 2))
+        rest = totals[-1] - totals[counts] + np.sqrt(squares[-1] - squares[counts])
+        peak = totals[counts].max()
+        lost = np.maximum(rest, peak - totals[counts])
+        best = min(most, counts[np.argmax(lost <= max(SPARED_SHARE * peak, SPARED_F1 * len(order)))])
+        if totals[best] <= 0:
+            return nothing_routed("out of fold, the specialist adds next to nothing to the standard stacker")
         cut = float(ranked[best])
     cut = max(float(cut), float(ranked[most]))
     routed = difficulty > cut

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from base_models.learners.learner import Scorer
+from base_models.neural.checkpoint import require_neural_extra
 from base_models.shortlists import best_scores
 from base_models.views import MatrixViewer, TextViewer, Views
 from ensemble.router import Outcome, Router
@@ -42,7 +44,12 @@ class Stack:
         """The outcome, and a mask of the documents that hold nothing known."""
         starts = range(0, X.shape[0], BATCH_SIZE)
         jobs = [partial(self._predict_batch, X[start : start + BATCH_SIZE]) for start in starts]
-        run = run_in_turn if any(member.is_neural for member in self.members.values()) else run_jobs
+        run = run_jobs
+        if any(member.is_neural for member in self.members.values()):
+            require_neural_extra()
+            # The thread limit reaches only libraries that are already loaded.
+            import_module("torch")
+            run = run_in_turn
         outcomes, blanks = zip(*run(jobs, n_jobs, "Predicting"), strict=True)
         return Outcome.concatenate(list(outcomes)), np.concatenate(blanks)
 

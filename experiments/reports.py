@@ -14,8 +14,6 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from detector.forest import Forest
-from detector.meta_features import META_FEATURES
 from ensemble import RoutedStackingClassifier
 from ensemble.evaluation import Evaluation
 from ensemble.review import NEVER_ANSWERED
@@ -149,14 +147,10 @@ def _majority_bias(evaluation: Evaluation) -> Section:
         f"documents, which hold {(errors & majority).sum():,} of the stacker's {errors.sum():,} errors.",
         plots.errors_by_wrong_models(wrong.sum(axis=1), errors, wrong.shape[1]),
     ]
-    if isinstance(forest := router.detector.model, Forest):
-        # A forest that reads margins gets each level's features averaged over the models.
-        repeats = evaluation.taxonomy.depth * (1 if router.routing.margins else wrong.shape[1])
-        paper, others = np.split(forest.importances, [repeats * len(META_FEATURES)])
-        sums = paper.reshape(repeats, -1).sum(axis=0)
-        importances = {name.replace("_", " "): own for name, own in zip(META_FEATURES, sums, strict=True)}
-        if len(others):
-            importances["margins and others" if router.routing.margins else "others"] = others.sum()
+    if paper := router.detector.importances(evaluation.taxonomy.depth):
+        importances = {name.replace("_", " "): own for name, own in paper.items()}
+        if (others := 1 - sum(paper.values())) > 1e-6:
+            importances["margins and others" if router.routing.margins else "others"] = others
         parts.append(plots.meta_feature_importances(importances))
     return Section("Difficult documents", parts)
 

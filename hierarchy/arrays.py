@@ -1,7 +1,7 @@
 """Array types and helpers that all five packages share."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeGuard, TypeVar, cast
 
 import numba
 import numpy as np
@@ -53,10 +53,14 @@ def sigmoid(margins: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.maximum(margins, -60)))
 
 
+def is_sparse(X: Matrix) -> TypeGuard[sparse.csr_array]:
+    return bool(sparse.issparse(X))
+
+
 def as_csr(X: Matrix) -> sparse.csr_array:
     """One layout for kernels, so that each compiles once: float32, sorted int32 indices, no repeats."""
-    is_csr = isinstance(X, sparse.csr_array)
-    if is_csr and (X.dtype, X.indices.dtype) == (np.float32, np.int32) and X.has_canonical_format:
+    is_ours = isinstance(X, sparse.csr_array) and X.dtype == np.float32
+    if is_ours and is_sparse(X) and X.indices.dtype == np.int32 and X.has_canonical_format:
         return X
     csr = sparse.csr_array(X, dtype=np.float32, copy=True)
     csr.sum_duplicates()
@@ -65,11 +69,11 @@ def as_csr(X: Matrix) -> sparse.csr_array:
 
 
 def as_dense(X: Matrix) -> np.ndarray:
-    return X.toarray() if sparse.issparse(X) else X
+    return X.toarray() if is_sparse(X) else X
 
 
 def as_matrix(X: Matrix) -> Matrix:
-    return as_csr(X) if sparse.issparse(X) else np.ascontiguousarray(X, np.float32)
+    return as_csr(X) if is_sparse(X) else np.ascontiguousarray(X, np.float32)
 
 
 @kernel
@@ -101,7 +105,7 @@ def keep_best(scores: np.ndarray, count: int) -> sparse.csr_array:
 
 def row_lengths(X: Matrix) -> np.ndarray:
     """Each row's Euclidean length, with 1 in place of 0 so that it can divide."""
-    squares = _row_squares(X.indptr, X.data) if sparse.issparse(X) else np.sum(X * X, axis=1)
+    squares = _row_squares(X.indptr, X.data) if is_sparse(X) else np.sum(X * X, axis=1)
     return np.sqrt(np.where(squares > 0, squares, 1)).astype(np.float32)
 
 
@@ -115,7 +119,7 @@ def _row_squares(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def scale_rows(X: Matrix, factors: np.ndarray) -> Matrix:
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return X * factors[:, None]
     return sparse.csr_array(
         (X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape

@@ -44,7 +44,9 @@ class FittedEstimators:
             problems = (
                 (X, np.where(by_target[[at]].toarray()[0], at, -1), weights) for at in range(Y.shape[1])
             )
-        fitted = [_fit(estimator, *problem, seed) for problem in problems if len(np.unique(problem[1])) > 1]
+        fitted = [
+            _fit(estimator, inputs, y, own, seed) for inputs, y, own in problems if len(np.unique(y)) > 1
+        ]
         return cls(fitted, (sizes == Y.shape[0]).astype(np.float32))
 
     def scores(self, X: Any) -> np.ndarray:

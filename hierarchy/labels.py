@@ -50,7 +50,7 @@ class LabelFormat:
             raise InputError("fit requires y to be passed, but the target y is None")
         if taxonomy is not None and not isinstance(taxonomy, Taxonomy):
             raise TaxonomyError(f"taxonomy must be a Taxonomy, such as Taxonomy.read(path), not {taxonomy!r}")
-        lists = label_lists(y)
+        lists: list[Any] = label_lists(y)
         _check_count(lists, len(weights))
         form = _form(y)
         if form in MATRIX_FORMS:
@@ -102,7 +102,7 @@ class LabelFormat:
                 raise InputError(
                     f"the indicator matrix has {y.shape[1]} columns, where fit had {len(self.nodes)}"
                 )
-            columns = label_lists(sparse.csr_array(_matrix(y) != 0))
+            columns: list[Any] = label_lists(sparse.csr_array(_matrix(y) != 0))
             return [[taxonomy.nodes[node] for node in self.nodes[own]] for own in columns]
         lists = label_lists(y)
         names = list(dict.fromkeys(label for labels in lists for label in labels))

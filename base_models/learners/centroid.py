@@ -10,7 +10,7 @@ from scipy import sparse
 from base_models.learners.learner import Learner
 from base_models.learners.linear_scorer import product
 from hierarchy import LabelSets
-from hierarchy.arrays import Matrix, as_csr, as_matrix, kernel, scale_rows, unit_rows
+from hierarchy.arrays import Matrix, as_csr, as_matrix, is_sparse, kernel, scale_rows, unit_rows
 from hierarchy.settings import check_integer
 from hierarchy.storable import storable
 
@@ -29,7 +29,7 @@ class CentroidScorer:
     @classmethod
     def from_sums(cls, sums: Matrix, max_terms: int | None) -> CentroidScorer:
         centroids = unit_rows(sums)
-        if not sparse.issparse(centroids):
+        if not is_sparse(centroids):
             return cls(as_matrix(centroids.T))
         if max_terms is not None:
             centroids = centroids.copy()
@@ -62,7 +62,7 @@ class CentroidClassifier(Learner):
 
 def target_sums(X: Matrix, Y: LabelSets, weights: np.ndarray) -> Matrix:
     """The weighted sum of each target's documents, of shape (targets, features)."""
-    return scale_rows(Y, weights).T.tocsr() @ X
+    return sparse.csr_array(scale_rows(Y, weights).T) @ X
 
 
 @kernel

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from hierarchy.arrays import Matrix, as_csr, kernel, sigmoid
+from hierarchy.arrays import Matrix, as_csr, is_sparse, kernel, sigmoid
 from hierarchy.storable import storable
 
 
@@ -30,7 +30,7 @@ class LinearScorer:
         """One scorer with the targets of all parts, each of which reads only its own feature columns."""
         features, targets, values, offset = [], [], [], 0
         for columns, scorer in parts:
-            weights = scorer.weights if sparse.issparse(scorer.weights) else as_csr(scorer.weights)
+            weights = scorer.weights if is_sparse(scorer.weights) else as_csr(scorer.weights)
             features.append(np.repeat(columns, np.diff(weights.indptr)))
             targets.append(weights.indices + offset)
             values.append(weights.data * np.float32(scorer.slope))
@@ -58,7 +58,7 @@ class LinearScorer:
 
 def product(X: Matrix, weights: Matrix) -> np.ndarray:
     """`X @ weights` as a dense float32 array."""
-    if not sparse.issparse(weights):
+    if not is_sparse(weights):
         return X @ weights
     rows = as_csr(X)
     result = np.zeros((X.shape[0], weights.shape[1]), np.float32)

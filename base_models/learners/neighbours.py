@@ -11,7 +11,7 @@ from scipy import sparse
 from base_models.learners.learner import Learner, row_blocks
 from base_models.learners.neighbour_search import search_dense, search_postings
 from hierarchy import LabelSets
-from hierarchy.arrays import Matrix, as_csr, as_dense, kernel, row_lengths, unit_rows
+from hierarchy.arrays import Matrix, as_csr, as_dense, is_sparse, kernel, row_lengths, unit_rows
 from hierarchy.settings import check_integer, check_number
 from hierarchy.storable import storable
 
@@ -35,8 +35,8 @@ class NeighbourScorer:
 
         Where fewer rows share a feature with the document, the rest have a cosine of 0.
         """
-        if sparse.issparse(self.documents):
-            parts = (_parts(matrix) for matrix in (as_csr(X), self.documents, self._postings))
+        if is_sparse(self.documents):
+            parts = (_parts(as_csr(X)), _parts(self.documents), _parts(self._postings))
             rows, products = search_postings(*parts, self.n_neighbors, self.budget)
         else:
             blocks = row_blocks(as_dense(X), len(self.documents) // 8)
@@ -53,7 +53,7 @@ class NeighbourScorer:
 
     @cached_property
     def _postings(self) -> sparse.csr_array:
-        return self.documents.T.tocsr()
+        return as_csr(self.documents).T.tocsr()
 
 
 @storable("neighbours")

@@ -160,7 +160,7 @@ def _add_longer_rules(
             for at in range(start, stop):
                 bits = held[members[at]] & (-1 << next_bit)
                 while bits:
-                    places[trailing_zeros(bits)] += 1
+                    places[trailing_zeros(bits)] += 1  # type: ignore[call-arg]
                     bits &= bits - 1
             free = stop
             for bit in range(next_bit, n_terms):
@@ -171,7 +171,7 @@ def _add_longer_rules(
             for at in range(start, stop):
                 bits = held[members[at]] & (-1 << next_bit)
                 while bits:
-                    members[places[trailing_zeros(bits)]] = members[at]
+                    members[places[trailing_zeros(bits)]] = members[at]  # type: ignore[call-arg]
                     places[trailing_zeros(bits)] += 1
                     bits &= bits - 1
     return count

@@ -51,7 +51,9 @@ def _model_flags(
         option(MODEL, "GOAL", "What answers aim at: balance, micro, macro or exact.", default="balance"),
     ] = None,
     shortlist: Annotated[int | None, option(MODEL, "N", "The candidates that the stacker weighs.")] = None,
-    folds: Annotated[int | None, option(MODEL, "N", "Cross-validation folds.", default="5", min=2)] = None,
+    folds: Annotated[
+        int | None, option(MODEL, "N", "Cross-validation folds.", default="5; 3 for fast and full", min=2)
+    ] = None,
     seed: SeedOption = None,
     n_jobs: JobsOption = None,
 ) -> dict[str, Any]:

@@ -109,7 +109,7 @@ def test_with_routing_off_one_stacker_reads_every_model():
 def test_nothing_is_routed_to_a_specialist_that_does_worse():
     model = fit_quickly(specialist=DummyClassifier(strategy="constant", constant=0), deferred=[])
     assert not routed(model).any()
-    assert "did no better" in str(model.routing_)
+    assert "adds next to nothing" in str(model.routing_)
 
 
 def test_own_stacker_specialist_detector_and_meta_features_are_used():
@@ -157,10 +157,10 @@ def test_a_deferred_model_sees_the_routed_texts_alone():
 def test_the_cut_stops_where_the_gain_does():
     difficulty = np.linspace(1, 0, 100)
     gains = np.where(np.arange(100) < 20, 1, -0.1)
-    report = choose_cut("validated", difficulty, gains, 1, True)
+    report = choose_cut("validated", difficulty, gains, 1)
     assert (report.share, report.gain) == (0.2, 0.2)
-    assert choose_cut("validated", difficulty, gains, 0.1, True).share == 0.1
-    assert choose_cut("validated", difficulty, -np.abs(gains), 1, True).share == 0
+    assert choose_cut("validated", difficulty, gains, 0.1).share == 0.1
+    assert choose_cut("validated", difficulty, -np.abs(gains), 1).share == 0
 
 
 def test_a_balanced_sample_keeps_all_of_the_smaller_side():
