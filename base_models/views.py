@@ -25,9 +25,13 @@ class TextViewer:
 
     @classmethod
     def learn(
-        cls, texts: np.ndarray, language: str | None, encoder: FrozenEncoder | None
+        cls,
+        texts: np.ndarray,
+        language: str | None,
+        encoder: FrozenEncoder | None,
+        n_documents: int | None = None,
     ) -> tuple[TextViewer, Views]:
-        features, terms = TextFeatures.learn(texts.tolist(), language)
+        features, terms = TextFeatures.learn(texts.tolist(), language, n_documents)
         viewer = cls(features, encoder)
         return viewer, viewer.extend(_text_views(texts, terms), ["embedding"] if encoder else [])
 

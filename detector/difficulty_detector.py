@@ -137,15 +137,15 @@ class DifficultyDetector(BaseEstimator):
                 fitted, blend=Logistic.learn(inputs, self.difficult_, np.ones(len(votes)), prior, 5.0)
             )
         self.detector_, self.out_of_fold_ = fitted, fitted._blended(crossed, margins)
-        self.models_ = tuple(votes.scores)
+        self.layout_ = _layout(votes, margins)
         return self
 
     def predict_proba(self, votes: Votes, margins: Any = None) -> np.ndarray:
         """Of shape (documents, 2): the probabilities of easy and of difficult."""
         check_is_fitted(self)
-        if tuple(votes.scores) != self.models_ or (margins is None) != (self.detector_.blend is None):
+        if _layout(votes, margins) != self.layout_:
             raise InputError(
-                f"give the votes of {', '.join(self.models_)} in that order, and margins if fit had them"
+                "give votes of the same models, in that order, with the classes and margins of fit"
             )
         difficulty = self.detector_.difficulty(self.detector_.describe(votes), margins)
         return np.column_stack([1 - difficulty, difficulty])
@@ -163,12 +163,15 @@ class DifficultyDetector(BaseEstimator):
     ) -> tuple[Forest | FittedEstimators | None, np.ndarray]:
         """The model, and each document's probability from trees or copies that did not see it."""
         difficult = self.difficult_
-        if difficult.all() or not difficult.any():
-            return None, difficult.astype(np.float32)
+        # A duplicate in a tree's sample would make its twin look unseen.
+        _, distinct, twins = np.unique(X, axis=0, return_index=True, return_inverse=True)
+        if len(np.unique(difficult[distinct])) < 2:
+            return None, np.full(len(X), difficult.mean(), np.float32)
         if self.estimator is not None:
             return self._cross_fit(
                 X, label_sets(np.flatnonzero(difficult), np.zeros(difficult.sum()), (len(X), 1)), folds
             )
+        X, difficult = X[distinct], difficult[distinct]
         forest = RandomForestClassifier(300, max_depth=8, n_jobs=self.n_jobs, random_state=self.random_state)
         if has_margins:
             forest.set_params(n_estimators=100, min_samples_leaf=10, max_samples=min(len(X), MAX_TREE_SAMPLE))
@@ -178,7 +181,8 @@ class DifficultyDetector(BaseEstimator):
         unseen = np.ones((len(X), len(model.roots)), bool)
         for tree, sample in enumerate(forest.estimators_samples_):
             unseen[sample, tree] = False
-        return model, np.sum(model.tree_scores(X), axis=1, where=unseen) / np.maximum(unseen.sum(axis=1), 1)
+        crossed = np.sum(model.tree_scores(X), axis=1, where=unseen) / np.maximum(unseen.sum(axis=1), 1)
+        return model, crossed[twins.ravel()]
 
     def _cross_fit(
         self, X: np.ndarray, Y: LabelSets, folds: np.ndarray
@@ -192,6 +196,10 @@ class DifficultyDetector(BaseEstimator):
         for fold in np.unique(folds):
             crossed[folds == fold] = learn(folds != fold).scores(X[folds == fold])[:, 0]
         return learn(np.ones(len(X), bool)), crossed
+
+
+def _layout(votes: Votes, margins: Any) -> tuple[object, ...]:
+    return tuple(votes.scores), votes.task.taxonomy.nodes, np.shape(margins)[1:]
 
 
 def _columns(votes: Votes, features: Sequence[MetaFeature]) -> np.ndarray:

@@ -19,11 +19,11 @@ from ensemble.classifier import RoutedStackingClassifier
 from ensemble.inputs import document_ids
 from ensemble.member_scores import MemberScores, member_digest
 from ensemble.out_of_fold import ScoreBank
-from ensemble.presets import preset_models
+from ensemble.presets import PresetName, preset_models
 from ensemble.recipe import resolve_recipe
 from ensemble.router import Outcome, Router, RouterSettings
 from ensemble.score_files import ImportedScores
-from ensemble.training import Documents, PresetName, inner_folds, router_settings, usable_members
+from ensemble.training import Documents, inner_folds, router_settings, usable_members
 from ensemble.workers import thread_limit
 from hierarchy import InputError, NodeScores, SettingError, Task
 from hierarchy.atomic import AnyPath

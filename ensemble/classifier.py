@@ -280,6 +280,8 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         if not (count := X.shape[0]):
             raise InputError("there are no documents to learn from")
         weights = sample_weights(sample_weight, count)
+        # Penalties and the nodes' names are weighed against a mean document.
+        weights /= weights[weights > 0].mean()
         label_format, labels = LabelFormat.learn(
             y, weights, self.taxonomy, self.multi_label, self.inner_nodes
         )

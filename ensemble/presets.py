@@ -1,5 +1,7 @@
 """The named lists of base models."""
 
+import numpy as np
+
 from base_models import (
     AdaBoostMHClassifier,
     BaseModel,
@@ -17,9 +19,23 @@ from base_models import (
 )
 from base_models.neural.checkpoint import DEFAULT_MAX_TOKENS, ENGLISH_ENCODER
 from ensemble.pair_stacker import PairStacker
+from hierarchy import Taxonomy
 from hierarchy.settings import check_choice
 
 PRESETS = ("lexical", "fast", "neural", "full")
+
+# These cost the most for each document and sibling: too much for a flat list of thousands of codes.
+NARROW_MODELS = ("top_down_adaboost", "logistic", "key_term_svm")
+MAX_SIBLINGS = 256
+
+
+class PresetName(str):
+    """The name of a preset's model, which is left out, not refused, where the data cannot serve it."""
+
+
+def suits(name: str, taxonomy: Taxonomy) -> bool:
+    widest = max(np.count_nonzero(taxonomy.levels == 0), np.diff(taxonomy.child_matrix.indptr).max())
+    return name not in NARROW_MODELS or bool(widest <= MAX_SIBLINGS)
 
 
 def _lexical() -> dict[str, Member]:

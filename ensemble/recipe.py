@@ -17,7 +17,7 @@ from base_models.text.language import check_language
 from detector import DifficultyDetector
 from ensemble.classical_stacker import ClassicalStacker
 from ensemble.panel import Stacker
-from ensemble.presets import preset_folds, preset_models, preset_stacker
+from ensemble.presets import PresetName, preset_folds, preset_models, preset_stacker
 from ensemble.routing import Routing, resolve_routing
 from ensemble.workers import thread_count
 from hierarchy import SettingError
@@ -29,10 +29,7 @@ MAX_SEED = 2**31 - 1
 
 @dataclass(frozen=True)
 class Recipe:
-    """Members `from_preset` are left out where the data cannot serve them; named ones are refused."""
-
     members: dict[str, Member]
-    from_preset: bool
     language: str | None
     encoder: FrozenEncoder | None
     routing: Routing
@@ -70,7 +67,6 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
     embeds = has_text and any(member.view == "embedding" for member in members.values())
     return Recipe(
         members,
-        given["base_models"] is None,
         given["language"],
         FrozenEncoder.load(encoder_name, given["max_tokens"]) if embeds else None,
         routing,
@@ -125,6 +121,8 @@ def _members(given: dict[str, Any], encoder: str) -> dict[str, Member]:
     members = as_members(
         preset_models(given["preset"], encoder, given["max_tokens"]) if named is None else named
     )
+    if named is None:
+        members = {PresetName(name): member for name, member in members.items()}
     if not members:
         raise SettingError("base_models is empty")
     if given["deferred"] is None:

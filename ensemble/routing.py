@@ -99,7 +99,9 @@ def choose_cut(
         rest = totals[-1] - totals[counts] + np.sqrt(squares[-1] - squares[counts])
         peak = totals[counts].max()
         lost = np.maximum(rest, peak - totals[counts])
-        best = min(most, counts[np.argmax(lost <= max(SPARED_SHARE * peak, SPARED_F1 * len(order)))])
+        best = min(
+            most, counts[np.argmax(lost <= max(SPARED_SHARE * peak, SPARED_F1 * len(order), lost.min()))]
+        )
         if totals[best] <= 0:
             return nothing_routed("out of fold, the specialist adds next to nothing to the standard stacker")
         cut = float(ranked[best])

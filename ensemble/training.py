@@ -14,8 +14,9 @@ from base_models import Member
 from base_models.views import MatrixViewer, TextViewer, Views
 from ensemble.classical_stacker import ClassicalStacker, check_columns
 from ensemble.out_of_fold import cross_validate
+from ensemble.presets import PresetName, suits
 from ensemble.recipe import Recipe
-from ensemble.router import Outcome, Router, RouterSettings
+from ensemble.router import MIN_DOCUMENTS_TO_ROUTE, Outcome, Router, RouterSettings
 from ensemble.stack import FittedMember, Stack
 from ensemble.stage import StageSettings
 from ensemble.training_set import TrainingSet, node_texts
@@ -56,10 +57,6 @@ class Documents:
         return digest.hexdigest()
 
 
-class PresetName(str):
-    """The name of a preset's model within `base_models`: it is left out where the data cannot serve it."""
-
-
 def train(recipe: Recipe, task: Task, documents: Documents) -> tuple[Stack, Outcome]:
     """The fitted stack, and its out-of-fold outcome on the documents."""
     members = usable_members(recipe, task, documents.has_text)
@@ -88,6 +85,8 @@ def training_set(
 def usable_members(recipe: Recipe, task: Task, has_text: bool) -> dict[str, Member]:
     usable, has_names = {}, bool(node_texts(task)[0])
     for name, member in recipe.members.items():
+        if isinstance(name, PresetName) and not suits(name, task.taxonomy):
+            continue
         if member.needs_text and not has_text:
             lack = "reads raw text, but X is a feature matrix"
         elif member.learns_from == "names" and not has_names:
@@ -95,7 +94,7 @@ def usable_members(recipe: Recipe, task: Task, has_text: bool) -> dict[str, Memb
         else:
             usable[str(name)] = member
             continue
-        if not (recipe.from_preset or isinstance(name, PresetName)):
+        if not isinstance(name, PresetName):
             raise SettingError(f"the base model {name!r} {lack}")
     return usable
 
@@ -104,7 +103,8 @@ def router_settings(
     recipe: Recipe, task: Task, members: dict[str, Member], labels: LabelSets
 ) -> RouterSettings:
     routing = recipe.routing
-    defers = routing.defer and routing.cut is not None
+    can_validate = routing.cut != "validated" or labels.shape[0] >= MIN_DOCUMENTS_TO_ROUTE
+    defers = routing.defer and routing.cut is not None and can_validate
     voters = tuple(name for name, member in members.items() if not (defers and member.deferred))
     if not voters:
         raise SettingError("every base model is deferred, and the detector needs at least one that is not")
@@ -157,7 +157,7 @@ def _viewer(
     if not documents.has_text:
         return MatrixViewer.learn(documents.X)
     viewer, views = TextViewer.learn(
-        np.array([*documents.X, *names], object), recipe.language, recipe.encoder
+        np.array([*documents.X, *names], object), recipe.language, recipe.encoder, len(documents.X)
     )
     if not views["grams"][: len(documents.X)].nnz:
         raise InputError("the training texts hold no words")

@@ -1,11 +1,12 @@
 """One thread budget for all the work of a fit or a prediction."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
@@ -14,6 +15,9 @@ from hierarchy import SettingError
 from hierarchy.progress import track
 
 Result = TypeVar("Result")
+
+_limits: list[Any] = []
+_limits_lock = Lock()
 
 
 def run_jobs(jobs: Sequence[Callable[[], Result]], n_jobs: int | None, description: str) -> list[Result]:
@@ -39,9 +43,17 @@ def run_in_turn(jobs: Sequence[Callable[[], Result]], n_jobs: int | None, descri
         return [job() for job in track(jobs, description)]
 
 
-def thread_limit(n_jobs: int | None) -> AbstractContextManager[object]:
+@contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
     """Hold BLAS and OpenMP, and so torch, to the budget."""
-    return _thread_pools("torch" in sys.modules).limit(limits=thread_count(n_jobs))
+    with _limits_lock:
+        _limits.append(_thread_pools("torch" in sys.modules).limit(limits=thread_count(n_jobs)))
+    try:
+        yield
+    finally:
+        # Callers on several threads may leave in any order: undoing the latest limit ends at the original.
+        with _limits_lock:
+            _limits.pop().restore_original_limits()
 
 
 @cache

@@ -37,10 +37,6 @@ class Tokens:
         positions = (np.arange(len(self.stream)) - self.indptr[self.rows]).astype(np.float32)
         self.weights = 1 + LEAD_BONUS * np.exp(-positions / LEAD_WORDS)
 
-    @property
-    def mean_length(self) -> float:
-        return len(self.stream) / (len(self.indptr) - 1)
-
     def stem_counts(self, left_out: frozenset[str] = frozenset()) -> Counts:
         """Counts of `stems`, without the words that are `left_out`."""
         kept = ~np.fromiter(map(left_out.__contains__, self.words), bool, len(self.words))

@@ -38,11 +38,14 @@ class TextFeatures:
 
     @classmethod
     def learn(
-        cls, texts: Sequence[str], language: str | None = "en"
+        cls, texts: Sequence[str], language: str | None = "en", n_documents: int | None = None
     ) -> tuple[TextFeatures, dict[str, sparse.csr_array]]:
-        """The fitted features, and their views of the same texts."""
+        """The fitted features, and their views of the same texts.
+
+        Only the first `n_documents` decide whether texts are short; the rest may be nodes' names.
+        """
         tokens = Tokens(texts, language)
-        is_short = tokens.mean_length <= SHORT_TEXT_WORDS
+        is_short = np.diff(tokens.indptr)[:n_documents].mean() <= SHORT_TEXT_WORDS
         stem_columns, stems = np.arange(len(tokens.stems), dtype=np.int32), tokens.stem_counts()
         pairs, ngrams = tokens.pair_counts(stem_columns), tokens.ngram_counts() if is_short else None
         features = cls(

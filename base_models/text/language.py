@@ -21,7 +21,14 @@ FUNCTION_WORDS = {
         quem se seja ser seu seus sua suas também tem um uma você""",
 }
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# On Latin and Greek letters alone: in other scripts a mark makes another letter.
+_ACCENTS = re.compile("(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
+# The Portuguese stemmer knows these endings only with their accents.
+_PORTUGUESE_ENDINGS = {
+    "acao": "ação", "acoes": "ações", "ucao": "ução", "ucoes": "uções", "avel": "ável", "ivel": "ível",
+    "encia": "ência", "encias": "ências", "ancia": "ância",
+}  # fmt: skip
+_PORTUGUESE_ENDING = re.compile(f"({'|'.join(_PORTUGUESE_ENDINGS)})$")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI")
 
 
@@ -48,6 +55,8 @@ def split_words(text: str) -> list[str]:
 
 
 def stem_words(words: list[str], language: str | None) -> list[str]:
+    if language == "pt":
+        words = [_PORTUGUESE_ENDING.sub(lambda match: _PORTUGUESE_ENDINGS[match[0]], word) for word in words]
     # A stemmer holds state, so threads cannot share one; making one takes a microsecond.
     return Stemmer.Stemmer(language, 0).stemWords(words) if _has_stemmer(language) else words
 
