@@ -20,7 +20,7 @@ def read_taxonomy(path: AnyPath, *, encoding: str = "utf-8") -> Taxonomy:
     name_column, description_column = table.find("name"), table.find("description")
     declared: list[tuple[int, str, str]] = []
     names: dict[str, str] = {}
-    descriptions: dict[str, str] = {}
+    described: dict[str, list[str]] = {}
     for row in table:
         node = str(tidy(row.text(node_column)))
         if not node:
@@ -28,13 +28,13 @@ def read_taxonomy(path: AnyPath, *, encoding: str = "utf-8") -> Taxonomy:
         _set_name(names, node, row, name_column)
         if len(names) > MAX_NODES:
             raise TaxonomyError(f"{row.place}: more than {MAX_NODES:,} nodes, which is the limit")
-        description = tidy(row.text(description_column))
-        if description not in descriptions.get(node, ""):
-            descriptions[node] = f"{descriptions.get(node, '')} {description}".lstrip()
+        described.setdefault(node, []).extend(map(tidy, row.text(description_column).splitlines()))
         declared += [(row.line, parent, node) for parent in row.items(parent_column) or [""]]
     if not declared:
         raise TaxonomyError(f"{path} has a header but no nodes")
     edges = _edge_lines(table, declared, CodeMatcher(Taxonomy.flat(names)))
+    # Each line of a description is a training row, and a node's rows may repeat it.
+    descriptions = {node: "\n".join(dict.fromkeys(filter(None, lines))) for node, lines in described.items()}
     try:
         return Taxonomy.from_edges(edges, names, descriptions)
     except TaxonomyError as error:

@@ -14,8 +14,13 @@ def read(tmp_path, content):
 def test_two_rows_give_two_parents(tmp_path):
     content = "Codes\n\nNode;Parent;Name;Description\nNA;01;Both;Notes\n01;;Cafe\u0301;\n1;;;\nNA;1;;More\n"
     assert read(tmp_path, content) == Taxonomy.from_edges(
-        [("01", "NA"), ("1", "NA")], {"01": "Café", "NA": "Both"}, {"NA": "Notes More"}
+        [("01", "NA"), ("1", "NA")], {"01": "Café", "NA": "Both"}, {"NA": "Notes\nMore"}
     )
+
+
+def test_a_description_keeps_each_of_its_lines_once(tmp_path):
+    content = 'node,parent,description\na,," rye  bread\r\n\ncakes "\na,,cakes\na,,rye\n'
+    assert read(tmp_path, content).descriptions == ("rye bread\ncakes\nrye",)
 
 
 def test_parents_that_pandas_wrote_as_floats_are_matched(tmp_path):
