@@ -50,12 +50,6 @@ class CodeMatcher:
             "write the codes as text, exactly as the taxonomy does"
         )
 
-    def match_column(self, labels: Iterable[object]) -> list[str]:
-        """Match labels from one source, where a code that lost its zeros casts doubt on the others."""
-        texts = [to_text(label) for label in labels]
-        zeros_lost = self.shows_lost_zeros(texts)
-        return [self.match(text, zeros_lost) for text in texts]
-
     def options(self, label: object, zeros_lost: bool = False) -> list[str]:
         """Every node that the label can mean.
 

@@ -65,8 +65,13 @@ def test_doubt_is_refused_with_its_cause(nodes, label, message):
         matcher(nodes).match(label)
 
 
+def match_column(labels):
+    codes = matcher(CNAE)
+    return [codes.match(label, codes.shows_lost_zeros(labels)) for label in labels]
+
+
 def test_one_code_without_its_zero_casts_doubt_on_its_column():
-    assert matcher(CNAE).match_column(["11", "0111-3/01"]) == ["11", "0111301"]
-    assert matcher(CNAE).match_column(["11135", "1113"]) == ["11135", "01113"]
+    assert match_column(["11", "0111-3/01"]) == ["11", "0111301"]
+    assert match_column(["11135", "1113"]) == ["11135", "01113"]
     with pytest.raises(TaxonomyError, match="other codes in its column have lost their zeros"):
-        matcher(CNAE).match_column(["11", "111301"])
+        match_column(["11", "111301"])
