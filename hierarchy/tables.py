@@ -103,7 +103,7 @@ def read_table(path: AnyPath, wanted: Wanted, *, encoding: str = "utf-8", sheet:
     if kind in DELIMITED:
         names, lines = read_delimited(path, wanted, encoding)
     elif kind in JSON_LINES:
-        names, lines = read_json_lines(path, encoding)
+        names, lines = read_json_lines(path)
     elif kind in WORKBOOKS and not is_gzipped(path):
         from hierarchy.formats.workbook import read_workbook
 

@@ -61,8 +61,8 @@ def open_table(path: AnyPath, label_separator: str) -> Iterator[TableWriter]:
         if compress:
             # Without a name or a time, equal rows give equal bytes.
             file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        # Without a byte-order mark, Excel opens a CSV file in a legacy encoding.
-        encoding = "utf-8-sig" if kind == ".csv" and not compress else "utf-8"
+        # The mark keeps Excel, and our own --encoding, from reading a legacy encoding. JSON forbids it.
+        encoding = "utf-8" if kind == ".jsonl" else "utf-8-sig"
         text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace", newline=""))  # type: ignore[type-var]
         yield _JsonLines(text) if kind == ".jsonl" else _Delimited(text, kind, flatten)
 

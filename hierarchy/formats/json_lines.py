@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line."""
+"""JSON Lines: one object a line, always in UTF-8."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -24,25 +24,25 @@ class _Fields(dict[str, object]):
 _DECODER = json.JSONDecoder(object_pairs_hook=_Fields, strict=False)
 
 
-def read_json_lines(path: Path, encoding: str) -> tuple[Sequence[str], Lines]:
+def read_json_lines(path: Path) -> tuple[Sequence[str], Lines]:
     """The keys of all the objects, found in a pass of their own, and the rows."""
     names: dict[str, str] = {}
-    for _, fields in _objects(path, encoding):
+    for _, fields in _objects(path):
         for name in fields:
             names.setdefault(_key(name), name)
-    return list(names.values()), _rows(path, encoding, list(names))
+    return list(names.values()), _rows(path, list(names))
 
 
-def _rows(path: Path, encoding: str, keys: list[str]) -> Lines:
-    for line, fields in _objects(path, encoding):
+def _rows(path: Path, keys: list[str]) -> Lines:
+    for line, fields in _objects(path):
         values = {_key(name): value for name, value in fields.items()}
         if len(values) < fields.n_pairs:
             raise InputError(f"{path}, line {line}: a key occurs twice, ignoring case; keep one")
         yield line, [to_cell(_encodable(values.get(key))) for key in keys]
 
 
-def _objects(path: Path, encoding: str) -> Iterator[tuple[int, _Fields]]:
-    for line, text in enumerate(read_lines(path, encoding), 1):
+def _objects(path: Path) -> Iterator[tuple[int, _Fields]]:
+    for line, text in enumerate(read_lines(path, None), 1):
         if text.isspace():
             continue
         try:

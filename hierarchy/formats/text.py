@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import zlib
 from collections.abc import Generator
 from functools import partial
@@ -20,27 +21,30 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
-    """Each line with its line end."""
-    opener = gzip.open if is_gzipped(path) else open
+def read_lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
+    """Each line with its line end. `encoding` is None for a format that is always UTF-8.
+
+    A file that UTF-8's byte-order mark opens has named its own encoding, as our sheets do.
+    """
+    codec = encoding or "utf-8"
     try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        with opener(path, "rt", encoding=codec, newline="") as file:
+        codecs.lookup(codec)
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as raw:
+            if raw.peek(len(codecs.BOM_UTF8)).startswith(codecs.BOM_UTF8):
+                raw.read(len(codecs.BOM_UTF8))
+                codec, encoding = "utf-8", None
+            file = io.TextIOWrapper(raw, codec, newline="")
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""), 1):
                 if len(line) > MAX_LINE_LENGTH:
                     raise InputError(
                         f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters, the limit for a line"
                     )
-                if number == 1 and line.startswith(codecs.BOM_UTF8.decode("latin-1")):
-                    raise InputError(f"{path} is marked as UTF-8, not {encoding}; leave out --encoding")
                 yield line
     except LookupError:
-        raise SettingError(f"--encoding {encoding} is not a known text encoding") from None
+        raise SettingError(f"--encoding {codec} is not a known text encoding") from None
     except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {encoding} text ({error}); save it as UTF-8, or name its encoding with "
-            "--encoding, such as cp1252 or utf-16"
-        ) from None
+        advice = ", or name its encoding with --encoding, such as cp1252 or utf-16" if encoding else ""
+        raise InputError(f"{path} is not {codec} text ({error}); save it as UTF-8{advice}") from None
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(path, error) from None
 

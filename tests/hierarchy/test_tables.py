@@ -69,9 +69,11 @@ def test_encodings_are_named_and_never_guessed(tmp_path):
     path, content = tmp_path / "a.csv", "text;label\ncafé, bar;01\nnull;NA"
     for encoding in ("cp1252", "utf-16"):
         assert read(path, content.encode(encoding), encoding=encoding) == ROWS
-    for encoding, message in [("cp1252", "marked as UTF-8"), ("klingon", "not a known")]:
-        with pytest.raises(HardstackError, match=message):
-            read(path, content.encode("utf-8-sig"), encoding=encoding)
+        assert read(path, content.encode("utf-8-sig"), encoding=encoding) == ROWS
+    with pytest.raises(HardstackError, match="not a known"):
+        read(path, content.encode("utf-8-sig"), encoding="klingon")
+    with pytest.raises(InputError, match=r"is not utf-8 text .*save it as UTF-8$"):
+        read(tmp_path / "a.jsonl", '{"text": "café"}'.encode("cp1252"), encoding="cp1252")
 
 
 def test_tsv_quotes_are_text_unless_a_spreadsheet_wrote_them(tmp_path):
