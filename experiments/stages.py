@@ -107,6 +107,17 @@ class StageBuilder:
             return
 
 
+def modules_in(folder: Path, value: Any) -> set[str]:
+    """The modules that a table names, at any depth, and that lie in `folder`."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return {name for item in items for name in modules_in(folder, item)}
+    if not (isinstance(value, str) and _is_reference(value)):
+        return set()
+    package = value.partition(":")[0].partition(".")[0]
+    return {package} if PathFinder.find_spec(package, [str(folder.resolve())]) else set()
+
+
 def keywords(maker: Callable[..., Any]) -> dict[str, Any]:
     """The names that a class or function takes, with their defaults."""
     parameters = inspect.signature(maker).parameters.values()

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from experiments.commands.model_options import ParamsOption, estimator_arguments, with_model_flags
+from experiments.commands.model_options import (
+    ParamsOption,
+    estimator_arguments,
+    parameter_inputs,
+    with_model_flags,
+)
 from experiments.commands.options import (
     LabelMapOption,
     SchedulerOption,
@@ -43,7 +48,7 @@ def audit(
     from hierarchy.progress import show_progress
 
     check_format(out)
-    check_output(out, [*files, *filter(None, [taxonomy, label_map, params])])
+    check_output(out, [*files, *filter(None, [taxonomy, label_map]), *parameter_inputs(params)])
     model = RoutedStackingClassifier(**estimator_arguments(params, model_flags))
     documents = read_labelled(files, layout, read_taxonomy(taxonomy, layout) or model.taxonomy, label_map)
     note(*training_notes(documents))

@@ -98,19 +98,38 @@ with_model_flags = option_group("model_flags", _model_flags)
 with_review_flags = option_group("review_flags", _review_flags)
 
 
-def estimator_arguments(params: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
-    """The parameters file's arguments, overridden by the flags that were given."""
-    if params is None:
-        return flags
-    from experiments.parameters import estimator_parameters, read_toml
-    from hierarchy import HardstackError
+def parameter_table(params: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """The parameters file's table, overridden by the flags that were given. It holds in any folder."""
+    from experiments.parameters import read_toml
+    from experiments.stages import NONE
 
-    table = read_toml(params)
+    table = read_toml(params) if params else {}
+    if params and isinstance(table.get("taxonomy"), str):
+        table["taxonomy"] = str((params.parent / table["taxonomy"]).resolve())
     if "preset" in flags:
         # The estimator would ignore a preset beside a list of base models.
         table.pop("base_models", None)
+    return table | {name: NONE if value is None else value for name, value in flags.items()}
+
+
+def parameter_inputs(params: Path | None) -> list[Path]:
+    """The parameters file and the taxonomy that it names, which no output may replace."""
+    if params is None:
+        return []
+    taxonomy = parameter_table(params, {}).get("taxonomy")
+    return [params, Path(taxonomy)] if isinstance(taxonomy, str) else [params]
+
+
+def estimator_arguments(params: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that `parameter_table` stands for."""
+    if params is None:
+        return flags
+    from experiments.parameters import estimator_parameters
+    from hierarchy import HardstackError
+
+    # Merged first, since the file's changes to a preset's models start from the preset and the encoder.
+    table = parameter_table(params, flags)
     try:
-        # Merged first, since the file's changes to a preset's models start from the preset and the encoder.
-        return estimator_parameters(table | flags, params.parent)
+        return estimator_parameters(table, params.parent)
     except HardstackError as error:
         raise type(error)(f"{params}: {error}") from error

@@ -9,6 +9,7 @@ import typer
 from experiments.commands.model_options import (
     ParamsOption,
     estimator_arguments,
+    parameter_inputs,
     with_model_flags,
     with_review_flags,
 )
@@ -59,7 +60,7 @@ def train(
     from hierarchy import InputError, SettingError
     from hierarchy.progress import show_progress
 
-    inputs = [*files, *filter(None, [taxonomy, label_map, params, calibration_file])]
+    inputs = [*files, *filter(None, [taxonomy, label_map, calibration_file]), *parameter_inputs(params)]
     _check_outputs(out, recode_out, inputs)
     model = RoutedStackingClassifier(**estimator_arguments(params, model_flags | review_flags))
     if "held_out" in review_flags and (model.max_error is None or calibration_file):

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from experiments.commands.model_options import ParamsOption, with_model_flags
+from experiments.commands.model_options import (
+    ParamsOption,
+    parameter_inputs,
+    parameter_table,
+    with_model_flags,
+)
 from experiments.commands.options import (
     LabelMapOption,
     SchedulerOption,
@@ -66,9 +71,9 @@ def tune(
     from hierarchy.atomic import check_output
     from hierarchy.progress import show_progress
 
-    check_output(out, [*files, *filter(None, [taxonomy, label_map, params])])
+    check_output(out, [*files, *filter(None, [taxonomy, label_map]), *parameter_inputs(params)])
     given_taxonomy = read_parameters(params).get("taxonomy") if params else None
-    start = _starting_table(params, model_flags)
+    start = parameter_table(params, model_flags)
     # How many threads a worker has is no part of the study.
     n_jobs = start.pop("n_jobs", -1)
     documents = read_labelled(files, layout, read_taxonomy(taxonomy, layout) or given_taxonomy, label_map)
@@ -92,7 +97,9 @@ def tune(
             on_trial=lambda trial: note(_describe(trial, metric)),
         )
     tolerance = (cost or 0) / 100
-    write_parameters(out, tuning.parameters(tolerance))
+    write_parameters(out, chosen := tuning.parameters(tolerance))
+    if params:
+        _note_modules_left_behind(chosen, params.parent, out)
     print(f"The study has {counted(tuning.n_finished, 'trial')}.")
     if tuning.start is not None:
         print(f"Start: {_describe(tuning.start, metric)}")
@@ -103,17 +110,15 @@ def tune(
     print(f"Wrote {out}. The best of many trials is partly luck, so check its gain on a test set.")
 
 
-def _starting_table(params: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
-    from experiments.parameters import read_toml
-    from experiments.stages import NONE
+def _note_modules_left_behind(table: dict[str, Any], folder: Path, out: Path) -> None:
+    from experiments.notes import listed, note
+    from experiments.stages import modules_in
 
-    table = read_toml(params) if params else {}
-    if params and isinstance(table.get("taxonomy"), str):
-        # The result may be written to another folder.
-        table["taxonomy"] = str((params.parent / table["taxonomy"]).resolve())
-    if "preset" in flags:
-        table.pop("base_models", None)
-    return table | {name: NONE if value is None else value for name, value in flags.items()}
+    if folder.resolve() not in (out.parent.resolve(), Path.cwd()) and (modules := modules_in(folder, table)):
+        note(
+            f"{out} names code in {folder} ({listed(sorted(modules))}), where train will not look for it: "
+            f"move {out.name} there, or put that folder on PYTHONPATH."
+        )
 
 
 def _describe(trial: "FrozenTrial", metric: str) -> str:

@@ -11,6 +11,7 @@ from ensemble import RoutedStackingClassifier
 from experiments.cli import COMMANDS
 from experiments.commands import predict
 from experiments.demo_data import taxonomy_rows
+from experiments.prediction_files import write_table
 from tests.experiments.command_line import read_rows, run, write_rows
 from tests.scoring import scores_by_hand
 from tests.support import generated_documents, random_taxonomy
@@ -284,3 +285,19 @@ def test_help_imports_nothing_heavy():
     heavy = {"numpy", "sklearn", "numba", "torch", "hierarchy", "base_models", "detector", "ensemble"}
     assert done.stdout.count("Usage:") == len(COMMANDS)
     assert not heavy & set(done.stderr.split())
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.tsv", "sheet.csv.gz", "sheet.jsonl"])
+def test_our_sheets_are_read_right_beside_a_file_in_another_encoding(fits, name, encoding):
+    Path("old.csv").write_text("id,text,labels\n1,pão,a\n2,maçã,b\n", encoding)
+    write_table(name, [{"id": "3", "text": "açúcar", "corrected": "a"}])
+    run("train", "old.csv", name, "--encoding", encoding, "--out", "new", status=130)
+    assert fits[0][1]["X"] == ["pão", "maçã", "açúcar"]
+
+
+@pytest.mark.parametrize("command", ["train", "audit", "tune"])
+def test_a_taxonomy_that_the_parameters_name_is_not_overwritten(command):
+    Path("params.toml").write_text('taxonomy = "nodes.csv"')
+    result = run(command, "train.csv", "--params", "params.toml", "--out", "nodes.csv", status=2)
+    assert "would overwrite the input" in result.err
