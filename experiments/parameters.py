@@ -8,11 +8,16 @@ from typing import Any
 
 import tomli_w
 
-from ensemble import PairStacker, RoutedStackingClassifier, Routing
+from ensemble import RoutedStackingClassifier, Routing
 from ensemble.banks import preset_members
+from ensemble.presets import preset_stacker
 from experiments.stages import StageBuilder, check_keys, keywords
 from hierarchy import HardstackError, InputError, SettingError, Taxonomy
 from hierarchy.atomic import AnyPath, atomic_output
+
+# Built last, in this order: the stacker starts from the preset's, the specialist from the stacker, and the
+# preset's models from the language and the encoder.
+DERIVED = ("stacker", "specialist", "preset_models")
 
 
 def read_parameters(path: AnyPath) -> dict[str, Any]:
@@ -48,8 +53,7 @@ def estimator_parameters(table: dict[str, Any], folder: AnyPath = ".") -> dict[s
         raise SettingError("base_models replaces the preset's models, so it cannot go with preset_models")
     builder = StageBuilder(Path(folder))
     parameters: dict[str, Any] = {}
-    # The specialist starts from the stacker, and the preset's models from the language and the encoder.
-    for key in sorted(table, key=lambda key: key in ("specialist", "preset_models")):
+    for key in [*(key for key in table if key not in DERIVED), *(key for key in DERIVED if key in table)]:
         parameters[key] = _parameter(key, table[key], parameters, builder)
     if "preset_models" in parameters:
         parameters["base_models"] = parameters.pop("preset_models")
@@ -63,7 +67,8 @@ def _parameter(key: str, value: Any, earlier: dict[str, Any], builder: StageBuil
         case "routing" if isinstance(value, dict):
             return builder.call(Routing, value, key)
         case "stacker" | "specialist":
-            return builder.stage(value, key, earlier.get("stacker") or PairStacker())
+            model = RoutedStackingClassifier(**earlier)
+            return builder.stage(value, key, model.stacker or preset_stacker(model.preset))
         case "detector":
             return builder.stage(value, key)
         case "meta_features" if isinstance(value, list):

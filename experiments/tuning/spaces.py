@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,8 @@ from base_models import (
 )
 from ensemble import PairStacker, RoutedStackingClassifier
 from ensemble.banks import preset_members
-from ensemble.routing import resolve_routing
+from ensemble.presets import preset_stacker
+from ensemble.routing import Routing, resolve_routing
 from experiments.stages import NONE
 from hierarchy.decoding import FAVOURS
 
@@ -38,7 +39,8 @@ LEARNER_STEPS: dict[type, tuple[str, tuple[float, float]]] = {
 }
 STACKER_PARAMETERS = ("n_trees", "learning_rate", "n_leaves")
 STACKER_SPREAD = 3
-BUILT_IN = "built-in"
+# Another classifier is no choice for the detector, since a model that holds one needs --trust to load.
+DETECTOR_CHOICES = {"target": ("stacker_errors", "majority"), "margins": (True, False)}
 
 
 @dataclass(frozen=True)
@@ -64,30 +66,35 @@ def search_space(
 ) -> list[Dimension]:
     """Own stages are left as they are. With `cost`, each base model may also be deferred or dropped."""
     routing = resolve_routing(model.routing)
-    routes, stacker = routing.cut is not None, model.stacker or PairStacker()
+    routes, stacker = routing.cut is not None, model.stacker or preset_stacker(model.preset)
+    may_defer, has_roles = routes and routing.defer, cost and "base_models" in stages
     space: list[Dimension] = []
     if "base_models" in stages:
         space += _learners(model, members)
     if "stacker" in stages:
         space += _trees("stacker", stacker)
-    if "specialist" in stages and routes:
-        space += _trees("specialist", model.specialist or stacker)
     if "detector" in stages and routes:
-        write = partial(_write_target, asdict(routing))
-        space.append(Dimension("routing.target", routing.target, ("stacker_errors", "majority"), write))
-        if model.detector is None:
-            space.append(Dimension("detector.max_depth", BUILT_IN, (4, 12), _write_forest))
+        for key, choices in DETECTOR_CHOICES.items():
+            write = partial(_write_routing, asdict(routing), key)
+            space.append(Dimension(f"routing.{key}", getattr(routing, key), choices, write))
     if "thresholds" in stages:
         space.append(_setting(["favour"], model.favour, tuple(FAVOURS)))
         if routes:
             space.append(_setting(["max_routed_share"], float(model.max_routed_share), (0.1, 0.3, 1.0)))
-    if "base_models" in stages and cost:
-        roles = ("standard", "deferred", "dropped") if routes and routing.defer else ("standard", "dropped")
+    if has_roles:
+        roles = ("standard", "deferred", "dropped") if may_defer else ("standard", "dropped")
         for name, member in members.items():
             start = "deferred" if member.deferred and "deferred" in roles else "standard"
             space.append(
                 Dimension(f"{name}.role", start, roles, partial(_write_role, name, preset_members(model)))
             )
+    # A table for the specialist forces a second stacker. Last, since the roles settle whether one is due.
+    if "specialist" in stages and routes:
+        trees = _trees("specialist", model.specialist or stacker)
+        if _specialist_needs_no_deferral(model, routing):
+            space += trees
+        elif may_defer and (has_roles or any(member.deferred for member in members.values())):
+            space += [replace(own, write=partial(_write_if_deferring, own.write)) for own in trees]
     return space
 
 
@@ -96,6 +103,11 @@ def with_values(start: Table, space: list[Dimension], values: dict[str, Any]) ->
     for dimension in space:
         dimension.write(table, values[dimension.name])
     return table
+
+
+def _specialist_needs_no_deferral(model: RoutedStackingClassifier, routing: Routing) -> bool:
+    differs = model.specialist is not None or routing.sample != "all"
+    return bool(differs or routing.cut != "validated" or routing.described or model.meta_features)
 
 
 def _learners(model: RoutedStackingClassifier, members: dict[str, Member]) -> Iterator[Dimension]:
@@ -136,15 +148,15 @@ def _write_in_model(path: list[str], table: Table, value: Any) -> None:
     _write(["base_models" if "base_models" in table else "preset_models", *path], table, value)
 
 
-def _write_target(routing: Table, table: Table, target: str) -> None:
-    if target != routing["target"]:
-        table["routing"] = routing | {"target": target}
+def _write_routing(start: Table, key: str, table: Table, value: Any) -> None:
+    if value != start[key]:
+        written = table.get("routing")
+        table["routing"] = (written if isinstance(written, dict) else start) | {key: value}
 
 
-def _write_forest(table: Table, depth: int | str) -> None:
-    if depth != BUILT_IN:
-        forest = {"n_estimators": 40, "max_depth": depth, "min_samples_leaf": 10}
-        table["detector"] = {"use": "sklearn.ensemble:RandomForestClassifier"} | forest
+def _write_if_deferring(write: Callable[[Table, Any], None], table: Table, value: Any) -> None:
+    if table.get("deferred") != []:
+        write(table, value)
 
 
 def _write_role(name: str, preset: Collection[str], table: Table, role: str) -> None:

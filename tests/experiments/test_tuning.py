@@ -1,4 +1,5 @@
 import json
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,11 +8,15 @@ from optuna.trial import TrialState
 from typer.testing import CliRunner
 
 from ensemble import RoutedStackingClassifier, fit_bank, score_models
+from ensemble.presets import preset_stacker
+from ensemble.recipe import resolve_recipe
 from experiments.cli import build_app
 from experiments.parameters import estimator_parameters, read_parameters, write_parameters
 from experiments.tuning.objective import TuningData
+from experiments.tuning.spaces import STAGES, search_space, with_values
 from experiments.tuning.study import run_study
 from hierarchy import SettingError, hierarchical_scores
+from tests.experiments.command_line import run, write_rows
 from tests.support import generated_documents, random_taxonomy
 
 TAXONOMY = random_taxonomy(0)
@@ -79,7 +84,9 @@ def test_workers_share_a_study(tmp_path):
 
 def test_poor_trials_are_pruned(tmp_path, monkeypatch):
     monkeypatch.setattr("experiments.tuning.objective.MIN_PREVIEW_DOCUMENTS", 10)
-    trials = study(tmp_path, 14, storage=None).study.trials
+    # On fewer documents most previews tie with the median.
+    data = TuningData(*generated_documents(TAXONOMY, 200, signal=0.3), TAXONOMY)
+    trials = study(tmp_path, 14, data, storage=None).study.trials
     pruned = [trial for trial in trials if trial.state == TrialState.PRUNED]
     assert pruned and len(trials) == 14
     best_preview = max(trial.intermediate_values[0] for trial in trials)
@@ -128,3 +135,57 @@ def test_train_takes_what_tune_writes(tmp_path, monkeypatch):
     best, model = read_parameters("best.toml"), RoutedStackingClassifier.load("model")
     assert (model.cv, model.language, vars(model.stacker)) == (2, None, vars(best["stacker"]))
     assert "n_jobs" not in best and (tmp_path / "best-study.db").exists()
+
+
+def tuned(start, changes=(), cost=False):
+    """The parameters of a trial that keeps the starting values, but for `changes`."""
+    model = RoutedStackingClassifier(**estimator_parameters(start))
+    members = resolve_recipe(model.get_params(deep=False), has_text=False).members
+    space = search_space(model, members, STAGES, cost)
+    values = {own.name: own.start for own in space}
+    assert set(changes) <= set(values)
+    return estimator_parameters(with_values(start, space, values | dict(changes)))
+
+
+def test_the_detector_is_tuned_through_the_routing():
+    parameters = tuned(
+        {"routing": "published"}, {"routing.target": "stacker_errors", "routing.margins": True}
+    )
+    routing = parameters["routing"]
+    assert (routing.target, routing.margins, routing.cut) == ("stacker_errors", True, 0.5)
+    assert "detector" not in parameters
+
+
+def test_stackers_start_from_the_presets():
+    fast = vars(preset_stacker("fast"))
+    assert vars(tuned({"preset": "fast"})["stacker"]) == fast
+    for key in ("stacker", "specialist"):
+        assert vars(estimator_parameters({key: {"n_trees": 7}, "preset": "fast"})[key]) == fast | {
+            "n_trees": 7
+        }
+
+
+def test_a_specialist_is_written_only_where_one_would_be_trained_anyway():
+    deferring = START | {"deferred": ["knn"]}
+    assert "specialist" not in tuned(START)
+    assert "specialist" not in tuned(deferring, {"knn.role": "standard"}, cost=True)
+    assert "specialist" in tuned(deferring)
+    assert "specialist" in tuned(START, {"knn.role": "deferred"}, cost=True)
+    assert "specialist" in tuned(START | {"routing": {"cut": 0.5}})
+
+
+@pytest.mark.parametrize(("out", "is_noted"), [("conf/best.toml", False), ("best.toml", True)])
+def test_tune_says_when_its_output_is_parted_from_own_modules(tmp_path, monkeypatch, out, is_noted):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [*sys.path])
+    write_rows(
+        "train.csv", [{"text": text, "labels": own[0]} for text, own in zip(TEXTS, LABELS, strict=True)]
+    )
+    module = f"own_tree_{is_noted}"
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf" / f"{module}.py").write_text("from sklearn.tree import DecisionTreeClassifier as Tree")
+    write_parameters("conf/start.toml", START | {"detector": f"{module}:Tree"})
+    result = run(
+        "tune", "train.csv", "--params", "conf/start.toml", "--trials", 1, "--n-jobs", 1, "--out", out
+    )
+    assert (f"names code in conf ('{module}')" in result.err) == is_noted
