@@ -46,7 +46,7 @@ def print_scores(summary: Summary) -> None:
     for name, scores in summary["base_models"].items():
         add(name + " (deferred)" * scores["deferred"], scores)
     table.add_section()
-    add("plain stacker", summary["plain_stacker"])
+    add("standard stacker", summary["plain_stacker"])
     add("routed result", summary)
     _print(table)
 

@@ -11,6 +11,7 @@ from experiments.commands.options import (
     NewMaxErrorOption,
     TrustOption,
     load_model,
+    read_test_file,
     with_test_layout,
 )
 
@@ -36,8 +37,7 @@ def curves(
     import pandas as pd
 
     from experiments import plots
-    from experiments.documents import read_labelled
-    from experiments.notes import note, reading_notes, review_notes
+    from experiments.notes import note, review_notes
     from experiments.outputs import prepare_folder, write_csv
     from experiments.reports import review_confidence, review_figure
     from experiments.trade_offs import BothRoutes
@@ -48,15 +48,7 @@ def curves(
     has_specialist = model.stack_.router.specialist is not None
     names = REVIEW_FILES + ROUTING_FILES * has_specialist
     prepare_folder(out, names, [model_file, test_file])
-    test = read_labelled(
-        [test_file],
-        layout,
-        model.taxonomy_,
-        keep_unknown_labels=True,
-        keep_empty_texts=True,
-        n_features=getattr(model, "n_features_in_", None),
-    )
-    note(*reading_notes(test))
+    test = read_test_file(test_file, layout, model)
     with show_progress():
         both = BothRoutes.of(model, test.inputs, test.labels)
         own = both.evaluation()

@@ -12,6 +12,7 @@ from experiments.commands.options import (
     NewMaxErrorOption,
     TrustOption,
     load_model,
+    read_test_file,
     with_test_layout,
 )
 
@@ -30,11 +31,10 @@ def evaluate(
     n_jobs: JobsOption = None,
     trust: TrustOption = None,
 ) -> None:
-    """Score each base model, the plain stacker and the routed result on labelled documents."""
+    """Score each base model, the standard stacker and the routed result on labelled documents."""
     from ensemble.evaluation import evaluate as evaluate_model
-    from experiments.documents import read_labelled
     from experiments.evaluation_tables import print_evaluation
-    from experiments.notes import listed, note, reading_notes, review_notes
+    from experiments.notes import note, review_notes
     from hierarchy.atomic import check_output
     from hierarchy.progress import show_progress
 
@@ -42,17 +42,7 @@ def evaluate(
         check_output(report, [model_file, file])
     model = load_model(model_file, trust, n_jobs, max_error)
     promise = review_notes(model)
-    documents = read_labelled(
-        [file],
-        layout,
-        model.taxonomy_,
-        keep_unknown_labels=True,
-        keep_empty_texts=True,
-        n_features=getattr(model, "n_features_in_", None),
-    )
-    note(*reading_notes(documents))
-    if documents.unknown_labels:
-        note(f"Labels that the model lacks count as errors: {listed(documents.unknown_labels)}.")
+    documents = read_test_file(file, layout, model)
     with show_progress():
         evaluation = evaluate_model(model, documents.inputs, documents.labels)
     if report:

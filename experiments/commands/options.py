@@ -13,7 +13,7 @@ import typer
 
 if TYPE_CHECKING:
     from ensemble import RoutedStackingClassifier
-    from experiments.documents import Layout
+    from experiments.documents import LabelledDocuments, Layout
     from hierarchy import Taxonomy
 
 Command = Callable[..., None]
@@ -91,6 +91,25 @@ def load_model(
     # The number of threads suited the machine that trained the model, which need not be this one.
     model = RoutedStackingClassifier.load(path, trust or ()).set_params(n_jobs=n_jobs)
     return model.set_params(**model_settings(max_error=max_error))
+
+
+def read_test_file(path: Path, layout: "Layout", model: "RoutedStackingClassifier") -> "LabelledDocuments":
+    """Unknown labels and empty texts stay, and count as errors. Notes say what was read."""
+    from experiments.documents import read_labelled
+    from experiments.notes import listed, note, reading_notes
+
+    documents = read_labelled(
+        [path],
+        layout,
+        model.taxonomy_,
+        keep_unknown_labels=True,
+        keep_empty_texts=True,
+        n_features=getattr(model, "n_features_in_", None),
+    )
+    note(*reading_notes(documents))
+    if documents.unknown_labels:
+        note(f"Labels that the model lacks count as errors: {listed(documents.unknown_labels)}.")
+    return documents
 
 
 def option_group(name: str, build: Callable[..., Any], *only: str) -> Callable[[Command], Command]:
