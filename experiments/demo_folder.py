@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from experiments.outputs import prepare_folder
 from hierarchy import InputError
-from hierarchy.atomic import check_output
 
 CHECKSUMS = ".demo-checksums"
 
 
-def prepare_folder(folder: Path, names: list[str]) -> None:
+def claim_folder(folder: Path, names: list[str]) -> None:
     """Make the folder, and refuse it if a file of one of these names is not as the demo left it."""
+    prepare_folder(folder, names)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         record = folder / CHECKSUMS
         written = record.read_text("ascii", "replace").split() if record.exists() else []
         changed = [
@@ -27,8 +27,6 @@ def prepare_folder(folder: Path, names: list[str]) -> None:
             f"the demo would overwrite your own {', '.join(changed)} in {folder}; "
             "move that away, or choose another folder with --out"
         )
-    for name in names:
-        check_output(folder / name)
 
 
 @contextmanager

@@ -67,15 +67,27 @@ def evaluation_sections(
     max_error: float | None = None,
 ) -> list[Section]:
     """The standard sections that apply. `max_error` is the model's bound, if it has one."""
-    sections = [
+    return [
         _scores(evaluation),
         _majority_bias(evaluation),
         _node_sizes(evaluation),
         _review(evaluation, max_error),
+        *error_sections(evaluation, ids, texts),
     ]
-    if evaluation.wrong(evaluation.outcome.verdict.answers).any():
-        sections += [_confusions(evaluation), _hardest(evaluation, ids, texts)]
-    return sections
+
+
+def error_sections(
+    evaluation: Evaluation, ids: Sequence[Any] | None, texts: Sequence[str] | None
+) -> list[Section]:
+    """The confusions and the hardest documents, each a note and a table; none where all answers are right."""
+    if not evaluation.wrong(evaluation.outcome.verdict.answers).any():
+        return []
+    return [_confusions(evaluation), _hardest(evaluation, ids, texts)]
+
+
+def right_rule(right_f1: float) -> str:
+    """What a right answer has."""
+    return f"a hierarchical F1 of at least {right_f1:g}" if right_f1 < 1 else "the true labels"
 
 
 def review_figure(evaluation: Evaluation, max_error: float | None) -> Figure:
@@ -169,9 +181,7 @@ def _review(evaluation: Evaluation, max_error: float | None) -> Section:
     note = f"{summary['answered']:.1f}% of the documents are answered without review"
     if summary["error"] is not None:
         note += f", {summary['error']:.1f}% of them wrongly"
-    rule = "the true labels"
-    if evaluation.right_f1 < 1:
-        rule = f"a hierarchical F1 of at least {evaluation.right_f1:g}"
+    rule = right_rule(evaluation.right_f1)
     note += f". A right answer has {rule}. Expected calibration error: {summary['calibration_error']:.1f}%."
     reliability = plots.reliability_diagram(outcome.confidence, ~evaluation.wrong(outcome.verdict.answers))
     return Section("Confidence and review", [note, reliability, review_figure(evaluation, max_error)])

@@ -33,7 +33,7 @@ def demo(
     from ensemble import RoutedStackingClassifier
     from ensemble.evaluation import evaluate
     from experiments import demo_data
-    from experiments.demo_folder import prepare_folder, recorded
+    from experiments.demo_folder import claim_folder, recorded
     from experiments.evaluation_tables import print_scores
     from experiments.notes import model_notes, note
     from experiments.prediction_files import write_table
@@ -43,7 +43,7 @@ def demo(
     training, test = demo_data.split_rows(rows, taxonomy)
     phrases = [{"text": phrase} for phrase in demo_data.SUGGESTED_PHRASES]
     tables = {TRAIN: training, TEST: test, TAXONOMY: demo_data.taxonomy_rows(taxonomy), PHRASES: phrases}
-    prepare_folder(out, [*tables, MODEL])
+    claim_folder(out, [*tables, MODEL])
     for name, table in tables.items():
         with recorded(out / name) as path:
             write_table(path, table)

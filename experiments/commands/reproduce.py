@@ -31,7 +31,7 @@ def reproduce(
         int | None, typer.Option(metavar="N", min=2, help="Outer folds.", show_default="10")
     ] = None,
     language: LanguageOption = None,
-    jobs: JobsOption = None,
+    n_jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Repeat a paper's experiments, and set its published figures beside ours."""
@@ -39,7 +39,7 @@ def reproduce(
     from experiments.notes import note
     from experiments.parameters import read_toml
     from experiments.runs.config import parse_experiment
-    from experiments.runs.outputs import REPORT, prepare_folder, write_outputs
+    from experiments.runs.outputs import REPORT, prepare_run, write_outputs
     from experiments.runs.papers import majority_bias, massifica
     from experiments.runs.runner import run_experiment
     from hierarchy.progress import show_progress
@@ -54,8 +54,8 @@ def reproduce(
     table["folds"] |= {"count": folds} if folds else {}
     notes = module.adapt(table)
     experiment = parse_experiment(table, file)
-    prepare_folder(out, experiment)
+    prepare_run(out, experiment, file)
     with use_scheduler(scheduler), show_progress():
-        results = run_experiment(experiment, Path.cwd(), out, jobs)
+        results = run_experiment(experiment, Path.cwd(), out, n_jobs)
     print(write_outputs(out, experiment, results, module.present(results[0], notes)))
     note(f"Wrote {out / REPORT}, with the tables, figures and predictions beside it.")

@@ -19,7 +19,7 @@ def run(
         bool,
         typer.Option("--export-folds", help="Only write the outer and inner folds, for models elsewhere."),
     ] = False,
-    jobs: JobsOption = None,
+    n_jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Compare systems on data sets, with intervals, paired tests and a report."""
@@ -27,18 +27,18 @@ def run(
     from experiments.notes import note
     from experiments.parameters import read_toml
     from experiments.runs.config import parse_experiment
-    from experiments.runs.outputs import FOLDS, REPORT, Reproduction, prepare_folder, write_outputs
+    from experiments.runs.outputs import FOLDS, REPORT, Reproduction, prepare_run, write_outputs
     from experiments.runs.runner import run_experiment
     from experiments.runs.splits import write_folds
     from hierarchy.progress import show_progress
 
     experiment = parse_experiment(read_toml(file), file)
-    prepare_folder(out, experiment)
+    prepare_run(out, experiment, file)
     if export_folds:
         write_folds(experiment, out / FOLDS)
         note(f"Wrote {out / FOLDS}.")
         return
     with use_scheduler(scheduler), show_progress():
-        results = run_experiment(experiment, file.parent, out, jobs)
+        results = run_experiment(experiment, file.parent, out, n_jobs)
     print(write_outputs(out, experiment, results, Reproduction()))
     note(f"Wrote {out / REPORT}, with the tables and predictions beside it.")

@@ -26,7 +26,8 @@ def comparison_tables(results: Sequence[Results]) -> list[Table]:
             name, title, [{"data": own.data.name} | row for own in results for row in rows(own)], note
         )
 
-    oracle = " An oracle reads the true labels: it is no system that one could use." * bool(results[0].stacks)
+    has_stacks = any(own.stacks for own in results)
+    oracle = " An oracle reads the true labels: it is no system that one could use." * has_stacks
     return [
         table("scores", "Scores", _scores, SCORES_NOTE + oracle),
         table(

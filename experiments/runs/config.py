@@ -96,7 +96,7 @@ class System(Section):
             "language": "[data]",
             "cv": "inner in [folds]",
             "random_state": "seed",
-            "n_jobs": "--jobs",
+            "n_jobs": "--n-jobs",
         }
         if taken := [key for key in owners if key in self.parameters]:
             raise ValueError(f"{taken[0]} is the same for all systems: set it by {owners[taken[0]]}")

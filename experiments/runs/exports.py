@@ -39,6 +39,10 @@ class Table:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for row in self.rows for column in row))
 
+    @property
+    def file_names(self) -> list[str]:
+        return [f"{self.name}.{kind}" for kind in ("csv", "md", "tex")]
+
     def cells(self, escape: Callable[[str], str] = str) -> list[list[str]]:
         """The header, and then each row, as text."""
         columns = self.columns
@@ -74,7 +78,7 @@ class Table:
 
 def export_tables(tables: Sequence[Table], folder: Path) -> None:
     for table in tables:
-        csv, markdown, latex = paths = [folder / f"{table.name}.{kind}" for kind in ("csv", "md", "tex")]
+        csv, markdown, latex = paths = [folder / name for name in table.file_names]
         if table.rows:
             table.write_csv(csv)
             write_text(markdown, table.markdown())

@@ -11,14 +11,13 @@ from matplotlib.figure import Figure
 
 from experiments import plots
 from experiments.files.table_writers import open_table
-from experiments.reports import Section, write_report
+from experiments.outputs import prepare_folder
+from experiments.reports import Section, right_rule, write_report
 from experiments.runs.comparison import comparison_tables
 from experiments.runs.config import Experiment
 from experiments.runs.exports import Table, escape_markdown, export_tables, write_text
 from experiments.runs.results import Results, metric_name
 from experiments.runs.systems import versions
-from hierarchy import InputError
-from hierarchy.atomic import check_output
 
 FOLDS, PREDICTIONS, RECORD, REPORT, SUMMARY = FILES = (
     "folds.jsonl",
@@ -40,14 +39,12 @@ class Reproduction:
     figures: dict[str, tuple[str, Figure]] = field(default_factory=dict)
 
 
-def prepare_folder(out: Path, experiment: Experiment) -> None:
-    try:
-        for name in ("trials", "tables"):
-            (out / name).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
-    for name in FILES:
-        check_output(out / name, [path for data in experiment.data.values() for path in data.paths])
+def prepare_run(out: Path, experiment: Experiment, file: Path) -> None:
+    """Make the folders, and refuse an output that would replace the experiment's `file` or its data."""
+    inputs = [file, *(path for data in experiment.data.values() for path in data.paths)]
+    prepare_folder(out, FILES, inputs)
+    prepare_folder(out / "tables", [name for own in comparison_tables([]) for name in own.file_names], inputs)
+    prepare_folder(out / "trials", [])
 
 
 def write_outputs(out: Path, experiment: Experiment, results: Sequence[Results], paper: Reproduction) -> str:
@@ -111,15 +108,17 @@ def _diagnosis(results: Results, system: str) -> Iterator[Section]:
     title, record = f"{results.data.name}, {system}", results.trials[system][0].stack
     scores = {metric_name(own): results.node_scores(system, own) for own in ("precision", "recall", "f1")}
     figures = [plots.node_scores_by_size(results.training_sizes, scores)]
+    note = "Over all test documents."
     if record:
-        confidence, wrong = results.recorded(system, "confidence"), results.wrong(system)
+        confidence, wrong = (results.recorded(system, name) for name in ("confidence", "wrong"))
+        note += f" A right answer has {right_rule(record.right_f1)}."
         figures += [
             errors_figure(results, system),
             *([importance_figure(results, system)] if results.importances(system) else []),
             plots.reliability_diagram(confidence, ~wrong),
             plots.error_by_share_answered({"by confidence": (confidence, wrong)}),
         ]
-    yield Section(title, ["Over all test documents. An answer is right when it equals the truth.", *figures])
+    yield Section(title, [note, *figures])
     for name, (note, rows) in record.findings.items() if record else ():
         yield Section(f"{title}: {name.lower()}", [f"In the first fold. {note}", pd.DataFrame(rows)])
 

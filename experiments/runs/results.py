@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from detector import wrong_answers
 from experiments.runs.datasets import DataSet
 from experiments.runs.splits import Split
 from experiments.runs.statistics import Estimate, Sampling
-from experiments.runs.trial import PLAIN_STACKING, Answers, Trial
+from experiments.runs.trial import Answers, Trial
 from hierarchy import LabelSets, hierarchical_scores, scores_by_level
 from hierarchy.metrics import HierarchicalScores, node_counts
 
@@ -88,10 +87,8 @@ class Results:
         return self.recorded(stack, "wrong_models") > self.recorded(stack, "n_models")[0] / 2
 
     def stacker_errors(self, stack: str) -> np.ndarray:
-        return self.wrong(baseline_name(stack, PLAIN_STACKING))
-
-    def wrong(self, name: str) -> np.ndarray:
-        return wrong_answers(self.data.taxonomy, self.truth, self.answers[name])
+        """Those of the standard stacker, which reads the voting models alone."""
+        return self.recorded(stack, "stacker_wrong")
 
     def importances(self, stack: str) -> dict[str, float]:
         """The means over the folds, from the highest."""

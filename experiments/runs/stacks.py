@@ -14,12 +14,10 @@ from ensemble import ImportedScores, RoutedStackingClassifier, fit_bank, predict
 from ensemble.evaluation import Evaluation
 from ensemble.router import Router
 from ensemble.training import Documents
-from experiments.reports import evaluation_sections
+from experiments.reports import error_sections
 from experiments.runs.baselines import majority_vote, perfectly_routed, single_models
 from experiments.runs.splits import Split
 from experiments.runs.trial import BEST_SINGLE, MAJORITY_VOTE, ORACLE, PLAIN_STACKING, StackRecord, Trial
-
-FINDINGS = ("Most confused nodes", "Hardest documents")
 
 
 def run_stack(
@@ -59,6 +57,9 @@ def run_stack(
         plain = copy(model).set_params(routing="off")
         baselines[PLAIN_STACKING] = predict_bank(plain, banks, fit_bank(plain, banks)[0]).verdict.answers
     if router.routing.cut is not None:
+        if router.specialist is None:
+            # Only a validated cut goes without a specialist.
+            router, _ = fit_bank(copy(model).set_params(routing=replace(router.routing, cut=0.5)), banks)
         specialist = predict_bank(model, banks, router.with_cut(-1)).verdict
         baselines[ORACLE] = perfectly_routed(evaluation, specialist)
     return Trial(
@@ -76,6 +77,9 @@ def _record(evaluation: Evaluation, test: Documents, best_single: str) -> StackR
         routing=str(router.report),
         n_models=len(router.standard.models),
         wrong_models=evaluation.wrong_models[:, votes].sum(axis=1).tolist(),
+        right_f1=evaluation.right_f1,
+        wrong=evaluation.wrong(outcome.verdict.answers).tolist(),
+        stacker_wrong=evaluation.wrong(evaluation.plain.answers).tolist(),
         confidence=outcome.confidence.tolist(),
         difficulty=outcome.difficulty.tolist(),
         routed=outcome.routed.tolist(),
@@ -95,9 +99,5 @@ def _importances(router: Router) -> dict[str, float]:
 
 
 def _findings(evaluation: Evaluation, test: Documents) -> dict[str, tuple[str, list[dict[str, Any]]]]:
-    sections = evaluation_sections(evaluation, test.ids.tolist(), test.X.tolist() if test.has_text else None)
-    return {
-        own.title: (str(own.parts[0]), pd.DataFrame(own.parts[1]).to_dict("records"))
-        for own in sections
-        if own.title in FINDINGS
-    }
+    sections = error_sections(evaluation, test.ids.tolist(), test.X.tolist() if test.has_text else None)
+    return {own.title: (str(own.parts[0]), pd.DataFrame(own.parts[1]).to_dict("records")) for own in sections}

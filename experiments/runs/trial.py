@@ -15,13 +15,17 @@ Answers = list[list[str]]
 class StackRecord(BaseModel):
     """The lists follow the test documents. `wrong_models` counts among the `n_models` that vote.
 
+    `wrong` and `stacker_wrong` judge the final answers and the standard stacker's, by `right_f1`.
     `findings` holds a note and a table's rows for each of the report's titles about single errors.
     """
 
     best_single: str
     routing: str
     n_models: int
+    right_f1: float
     wrong_models: list[int]
+    wrong: list[bool]
+    stacker_wrong: list[bool]
     confidence: list[float]
     difficulty: list[float]
     routed: list[bool]

@@ -17,11 +17,12 @@ from ensemble import RoutedStackingClassifier, write_scores
 from experiments.commands.reproduce import Paper, reproduce
 from experiments.commands.run import run
 from experiments.parameters import estimator_parameters, read_toml
-from experiments.runs import runner
+from experiments.runs import outputs, runner
 from experiments.runs.config import parse_experiment
 from experiments.runs.papers import majority_bias
 from experiments.runs.papers.massifica import BlockingTopDown
 from hierarchy import InputError, SettingError
+from hierarchy.metrics import document_f1
 from tests.support import generated_documents, random_taxonomy, term_matrix
 
 TAXONOMY = random_taxonomy(1)
@@ -77,7 +78,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     write_data(folder / "data")
     (folder / "experiment.toml").write_text(HEAD + STACK + SINGLE)
-    run(folder / "experiment.toml", folder / "out", jobs=2)
+    run(folder / "experiment.toml", folder / "out", n_jobs=2)
     return folder
 
 
@@ -182,6 +183,38 @@ def test_plain_stacking_reads_the_deferred_models_too(folder):
     assert "off: perfect detector (oracle)" not in results.answers
 
 
+def test_the_oracle_has_a_specialist_where_the_system_has_none(folder):
+    own = STACK.replace('routing = "published"', "").replace(
+        'stacker = "ensemble:ClassicalStacker"', "shortlist = 2"
+    )
+    results = trials(folder, HEAD + own + '[systems.fixed]\nlike = "stack"\nrouting = { cut = 0.5 }')
+    assert "no base model is deferred" in results.trials["stack"][0].stack.routing
+    oracle, fixed = (results.answers[f"{name}: perfect detector (oracle)"] for name in ("stack", "fixed"))
+    assert not (oracle != fixed).nnz
+    assert (oracle != results.answers["stack: plain stacking"]).nnz
+
+
+def test_plots_judge_by_right_f1_and_blame_the_standard_stacker(folder, monkeypatch):
+    own = STACK.replace('"published"', '{ cut = 1.0 }\ndeferred = ["svm"]\nright_f1 = 0.5')
+    results = trials(folder, HEAD.replace("flat = true", "") + own)
+    drawn = {}
+    for name in ("reliability_diagram", "errors_by_wrong_models"):
+        monkeypatch.setattr(outputs.plots, name, lambda *given, name=name: drawn.update({name: given[1]}))
+    assert "at least 0.5" in next(outputs._diagnosis(results, "stack")).parts[0]
+    # Nothing is routed, so the answers are the standard stacker's.
+    f1 = document_f1(results.truth, results.answers["stack"], results.data.taxonomy)
+    assert ((f1 >= 0.5) & (f1 < 1)).any()
+    assert (drawn["reliability_diagram"] == (f1 >= 0.5)).all()
+    assert (drawn["errors_by_wrong_models"] == (f1 < 0.5)).all()
+
+
+def test_no_table_replaces_an_input(folder):
+    text = HEAD.replace('folder = "data"', 'train = "out/tables/scores.csv"') + SINGLE
+    (folder / "experiment.toml").write_text(text)
+    with pytest.raises(InputError, match="would overwrite the input"):
+        run(folder / "experiment.toml", folder / "out")
+
+
 def test_scores_made_on_exported_folds_join_the_stack(folder):
     text = HEAD.replace("count = 3", 'kind = "fixed"') + STACK + 'imported.gpu.files = "scores/{data}/{fold}"'
     (folder / "experiment.toml").write_text(text)
@@ -201,7 +234,7 @@ def test_scores_made_on_exported_folds_join_the_stack(folder):
     assert best_single(truth) == "gpu"
     # Perfect on the test documents alone, it must not be chosen.
     assert best_single(truth.mul(rows.part == "test", axis=0) * 0.9 + 0.01) == "svm"
-    run(folder / "experiment.toml", folder / "out", jobs=1)
+    run(folder / "experiment.toml", folder / "out", n_jobs=1)
     best = table(folder, "scores").set_index("system").loc["stack: best single model"]
     share = best["exact match"] / 100
     assert best["exact match margin"] == pytest.approx(196 * np.sqrt(share * (1 - share) / 60), rel=0.2)
@@ -246,7 +279,7 @@ def test_blocking_equals_plain_top_down_at_each_threshold():
 
 
 def test_massifica_sweeps_from_one_fit_and_shows_the_published_figures(folder, fits):
-    reproduce(Paper.MASSIFICA, folder / "data", folder / "out", folds=2, jobs=1)
+    reproduce(Paper.MASSIFICA, folder / "data", folder / "out", folds=2, n_jobs=1)
     assert len(fits) == 6 * 2
     sweep = table(folder, "table-6.1").query("system == 'SVM top-down'")
     assert sweep["folds that chose it"].sum() == 2
@@ -261,7 +294,7 @@ def test_majority_bias_says_when_it_replaces_the_transformers(folder, monkeypatc
     monkeypatch.setattr(majority_bias, "has_gpu", lambda: False)
     encoder = SimpleNamespace(fingerprint="", max_tokens=0, transform=lambda texts: embed(texts).toarray())
     monkeypatch.setattr(FrozenEncoder, "load", lambda *_: encoder)
-    reproduce(Paper.MAJORITY_BIAS, folder / "data", folder / "out", folds=2, jobs=1)
+    reproduce(Paper.MAJORITY_BIAS, folder / "data", folder / "out", folds=2, n_jobs=1)
     assert "BERT and XLNet are replaced" in capsys.readouterr().out
     ours, scores = table(folder, "table-3").iloc[0], table(folder, "scores").set_index("system")["macro F1"]
     assert float(ours["gain of routing"]) == pytest.approx(
