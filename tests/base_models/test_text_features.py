@@ -68,8 +68,8 @@ def test_the_order_of_unspaced_characters_counts_in_pairs():
 def test_inverse_document_frequencies_equal_scikit_learns():
     features, views = TextFeatures.learn(TEXTS, None)
     theirs = TfidfVectorizer(analyzer=split_words).fit(TEXTS)
-    assert list(features.stems.terms) == theirs.get_feature_names_out().tolist()
-    np.testing.assert_allclose(features.stems.idf[:-1], theirs.idf_, rtol=1e-6)
+    assert sorted(features.stems.terms) == theirs.get_feature_names_out().tolist()
+    np.testing.assert_allclose(features.stems.idf[np.argsort(features.stems.terms)], theirs.idf_, rtol=1e-6)
     for view in views.values():
         np.testing.assert_allclose(np.linalg.norm(view.toarray(), axis=1), 1, rtol=1e-5)
 

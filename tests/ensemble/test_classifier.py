@@ -146,7 +146,7 @@ def test_a_failed_refit_leaves_the_model_as_it_was():
     X = term_matrix(TEXTS)
     model = quick_model(base_models=[("knn", KNeighborsClassifier())]).fit(X, LABELS)
     before = dict(vars(model))
-    for arguments in [(np.eye(3), list("xxx")), (TEXTS, LISTS, np.full(90, 2))]:
+    for arguments in [(np.eye(3), list("xxx")), (TEXTS, LISTS, np.arange(90) + 1)]:
         with pytest.raises(ValueError, match=r"one class|no sample weights"):
             model.fit(*arguments)
         assert vars(model) == before

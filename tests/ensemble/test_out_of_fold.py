@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from detector import wrong_answers
 from ensemble import RoutedStackingClassifier, Routing
+from ensemble.router import Outcome
 from ensemble.training import train
 from hierarchy import Taxonomy
 from tests.ensemble.support import PanelSpy, quick_model
@@ -14,11 +15,10 @@ from tests.support import generated_documents, random_taxonomy
 TAXONOMY = Taxonomy.from_paths(["A/x", "A/y", "B/x", "B/y"])
 
 
-@pytest.fixture(scope="module")
-def shuffled():
+def shuffled_fit(seed):
     """With half of the documents routed, so that the specialist is measured too."""
     texts, labels = generated_documents(TAXONOMY, 800)
-    labels = [labels[at] for at in np.random.default_rng(1).permutation(800)]
+    labels = [labels[at] for at in np.random.default_rng(seed).permutation(800)]
     spy = PanelSpy()
     model = RoutedStackingClassifier(
         TAXONOMY, routing=Routing(cut=0), max_routed_share=0.5, specialist=spy, cv=3, n_jobs=1
@@ -28,8 +28,13 @@ def shuffled():
     return spy.panel, outcome, documents.labels
 
 
+@pytest.fixture(scope="module")
+def shuffled():
+    return [shuffled_fit(seed) for seed in (1, 2, 3)]
+
+
 def test_shuffled_labels_keep_every_base_model_at_chance(shuffled):
-    panel, _, labels = shuffled
+    panel, _, labels = shuffled[0]
     leaves = TAXONOMY.is_leaf[panel.candidates.nodes]
     right = panel.candidates.among(labels)[leaves]
     for column in np.hstack([np.nan_to_num(panel.raw), panel.calibrated])[leaves].T:
@@ -37,8 +42,11 @@ def test_shuffled_labels_keep_every_base_model_at_chance(shuffled):
 
 
 def test_shuffled_labels_keep_both_stackers_the_detector_and_confidence_at_chance(shuffled):
-    _, outcome, labels = shuffled
-    wrong = wrong_answers(TAXONOMY, labels, outcome.verdict.answers)
+    # One shuffle's chance correlations are shared by all its folds, so several are pooled.
+    outcome = Outcome.concatenate([own for _, own, _ in shuffled])
+    wrong = np.concatenate(
+        [wrong_answers(TAXONOMY, labels, own.verdict.answers) for _, own, labels in shuffled]
+    )
     for route in (outcome.routed, ~outcome.routed):
         assert wrong[route].mean() == pytest.approx(0.75, abs=0.07)
     assert roc_auc_score(wrong, outcome.difficulty) == pytest.approx(0.5, abs=0.08)

@@ -1,0 +1,53 @@
+import re
+import runpy
+import sys
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from experiments.runs.config import parse_experiment
+from hierarchy import Taxonomy
+from tests.support import generated_documents
+
+SCRIPTS = Path(__file__).parents[2] / "examples" / "measurements"
+
+
+@pytest.fixture
+def run_script(tmp_path, monkeypatch, capsys):
+    texts, labels = generated_documents(Taxonomy.from_edges([("A", "x"), ("A", "y"), ("B", "z")]), 160)
+    rows = pd.DataFrame({"id": map(str, range(160)), "text": texts, "labels": labels})
+    rows[:120].to_json(tmp_path / "train.jsonl.gz", orient="records", lines=True)
+    rows[120:].to_json(tmp_path / "test.jsonl.gz", orient="records", lines=True)
+    (tmp_path / "hierarchy.tsv").write_text("node\tparent\nA\t\nB\t\nx\tA\ny\tA\nz\tB\n")
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, str(tmp_path), *map(str, arguments)])
+        runpy.run_path(str(SCRIPTS / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_changed_labels_are_found(run_script):
+    assert int(re.match(r"(\d) of the top 6 ", run_script("label_noise.py"))[1]) >= 4
+
+
+def test_a_random_split_keeps_every_document_once(run_script, tmp_path):
+    run_script("random_split.py", tmp_path / "new")
+    train, test = (pd.read_json(tmp_path / "new" / f"{part}.jsonl", lines=True) for part in ("train", "test"))
+    assert sorted([*train.id, *test.id]) == list(range(160))
+    assert len(test) == 40
+    assert test.id.min() < 120
+
+
+def test_the_ablation_scores_each_variant(run_script):
+    rows = [line.split("\t") for line in run_script("ablation.py").splitlines()[1:]]
+    assert {"all", "trees", "mlac"} <= {row[0] for row in rows}
+    assert all(float(row[1]) > 80 for row in rows)
+
+
+def test_the_learners_experiment_is_valid():
+    path = SCRIPTS / "learners.toml"
+    assert len(parse_experiment(tomllib.loads(path.read_text()), path).systems) == 6
