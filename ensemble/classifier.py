@@ -19,7 +19,7 @@ from ensemble.audit import suspects
 from ensemble.details import DetailOptions, detail_columns, empty_details
 from ensemble.error_bound import ErrorBound
 from ensemble.explanations import Precedents, explanations
-from ensemble.held_out import fresh_sample, hold_out
+from ensemble.held_out import default_share, fresh_sample, hold_out
 from ensemble.inputs import as_texts, document_ids, document_mask
 from ensemble.model_file import read_model, write_model
 from ensemble.recipe import Recipe, resolve_recipe
@@ -58,7 +58,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     favour: what answers are chosen for: "micro" or "macro" F1, "exact" match, or a "balance" of the F1s.
     max_labels: the most labels in an answer.
     max_error: the rate at which answers without the review flag may be wrong. `held_out` is the share of
-        documents set aside to prove it.
+        documents set aside to prove it: by default a fifth, or 80 / max_error documents if that is fewer.
     right_f1: the hierarchical F1 at which an answer counts as right; 1 asks for equal labels.
     keep_texts: store the training texts, so that explanations can quote them.
     shortlist: the standard stacker's number of candidates; the specialist gets half as many again.
@@ -87,7 +87,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         favour: str = "balance",
         max_labels: int | None = None,
         max_error: float | None = None,
-        held_out: float = 0.2,
+        held_out: float | None = None,
         right_f1: float = 1.0,
         keep_texts: bool = False,
         shortlist: int | None = None,
@@ -149,7 +149,8 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
                 fresh = self._input(calibration[0], documents.has_text)
                 sample = fresh_sample(self.format_, documents, fresh, calibration[1])
             elif self.max_error is not None:
-                documents, sample = hold_out(documents, picked, self.held_out, recipe.seed)
+                share = self.held_out or default_share(len(documents.ids), self.max_error)
+                documents, sample = hold_out(documents, picked, share, recipe.seed)
             documents = documents[documents.weights > 0]
             self.stack_, outcome = train(recipe, task, documents)
             self.review_ = ReviewRecord.learn(task, outcome, documents.labels, self.right_f1)

@@ -26,6 +26,11 @@ class Sample:
     unknown: np.ndarray
 
 
+def default_share(n_documents: int, max_error: float) -> float:
+    """A sample that allows 80 errors is tight enough; the rest is worth more in training."""
+    return min(0.2, 80 / max_error / n_documents)
+
+
 def hold_out(
     documents: Documents, hand_picked: np.ndarray, share: float, seed: int
 ) -> tuple[Documents, Sample]:

@@ -94,7 +94,6 @@ def _seed(state: Any) -> int:
 def _check_ranges(given: dict[str, Any]) -> None:
     check_language(given["language"])
     check_number("max_routed_share", given["max_routed_share"], 0, 1)
-    check_number("held_out", given["held_out"], 0, 1, exclusive=True)
     check_number("right_f1", given["right_f1"], 0.01, 1)
     check_integer("max_tokens", given["max_tokens"], 4)
     check_choice("favour", given["favour"], FAVOURS)
@@ -110,8 +109,9 @@ def _check_ranges(given: dict[str, Any]) -> None:
     for name in ("max_labels", "shortlist"):
         if given[name] is not None:
             check_integer(name, given[name], 1)
-    if given["max_error"] is not None:
-        check_number("max_error", given["max_error"], 0, 1, exclusive=True)
+    for name in ("max_error", "held_out"):
+        if given[name] is not None:
+            check_number(name, given[name], 0, 1, exclusive=True)
     if given["cv"] is not None and np.ndim(given["cv"]) == 0:
         check_integer("cv", given["cv"], 2)
 

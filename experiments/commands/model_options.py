@@ -81,7 +81,8 @@ def _review_flags(
         float | None, option(REVIEW, "RATE", "How often answers without the review flag may be wrong.")
     ] = None,
     held_out: Annotated[
-        float | None, option(REVIEW, "SHARE", "The documents set aside to prove that rate.", default="0.2")
+        float | None,
+        option(REVIEW, "SHARE", "The documents set aside to prove that rate.", default="up to 0.2"),
     ] = None,
     right_f1: Annotated[
         float | None, option(REVIEW, "F1", "The hierarchical F1 at which an answer is right.", default="1")
