@@ -58,7 +58,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     favour: what answers are chosen for: "micro" or "macro" F1, "exact" match, or a "balance" of the F1s.
     max_labels: the most labels in an answer.
     max_error: the rate at which answers without the review flag may be wrong. `held_out` is the share of
-        documents set aside to prove it: by default a fifth, or 80 / max_error documents if that is fewer.
+        documents set aside to prove it: by default a fifth, or 120 / max_error documents if that is fewer.
     right_f1: the hierarchical F1 at which an answer counts as right; 1 asks for equal labels.
     keep_texts: store the training texts, so that explanations can quote them.
     shortlist: the standard stacker's number of candidates; the specialist gets half as many again.

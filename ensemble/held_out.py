@@ -27,8 +27,8 @@ class Sample:
 
 
 def default_share(n_documents: int, max_error: float) -> float:
-    """A sample that allows 80 errors is tight enough; the rest is worth more in training."""
-    return min(0.2, 80 / max_error / n_documents)
+    """A sample that allows 120 errors is tight enough; the rest is worth more in training."""
+    return min(0.2, 120 / max_error / n_documents)
 
 
 def hold_out(
