@@ -9,6 +9,7 @@ import pytest
 from base_models import BaseModel, CentroidClassifier, LinearSVMClassifier
 from ensemble import RoutedStackingClassifier, score_models, use_scheduler
 from hierarchy import SettingError
+from tests.experiments.command_line import run, write_rows
 from tests.support import generated_documents, random_taxonomy
 
 distributed = pytest.importorskip("distributed")
@@ -47,6 +48,26 @@ def test_a_cluster_gives_local_results(cluster, monkeypatch):
         np.testing.assert_array_equal(probabilities(stack()), local)
         banks = score_models(stack(), TEXTS[:120], LABELS[:120], TEXTS[120:])
     np.testing.assert_array_equal(banks.test["svm"].to_dense(), local_banks.test["svm"].to_dense())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train train.csv --preset fast --out model",
+        "tune train.csv --preset fast --trials 1 --out best.toml",
+        "run experiment.toml --out results",
+    ],
+)
+def test_commands_fit_on_the_cluster(cluster, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_rows(
+        "train.csv", [{"text": text, "labels": own[0]} for text, own in zip(TEXTS, LABELS, strict=True)]
+    )
+    experiment = "folds.count = 2\ndata.own.train = 'train.csv'\nsystems.fast.preset = 'fast'"
+    Path("experiment.toml").write_text(experiment)
+    monkeypatch.setattr(BaseModel, "learn", lambda *_: pytest.fail("a model was fitted here"))
+    run(*command.split(), "--scheduler", cluster.scheduler_address)
+    assert Path(command.split()[-1]).exists()
 
 
 def test_workers_may_die(cluster, tmp_path):
