@@ -8,7 +8,7 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from hierarchy import SettingError
@@ -60,7 +60,9 @@ def thread_limit(n_jobs: int | None) -> Iterator[None]:
 def thread_count(n_jobs: int | None) -> int:
     if n_jobs == 0:
         raise SettingError("n_jobs must be a number of threads, or -1 for all cores, not 0")
-    return int(effective_n_jobs(-1 if n_jobs is None else n_jobs))
+    # Not joblib's effective_n_jobs, which counts processes, and so gives 1 in a daemon such as a Dask worker.
+    wanted = -1 if n_jobs is None else n_jobs
+    return int(wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1))
 
 
 @cache
