@@ -72,7 +72,9 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise SettingError("a scheduler needs Dask: pip install 'hardstack[dask]'") from None
+        raise SettingError(
+            "a scheduler needs Dask: run pip install '.[dask]' in hardstack's folder"
+        ) from None
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
