@@ -9,7 +9,7 @@ from base_models.architectures import Architecture, resolve_architecture
 from base_models.learners.centroid import CentroidClassifier
 from base_models.learners.sklearn_adapter import as_learners
 from base_models.local_models import HierarchicalScorer
-from base_models.member import VIEWS, Examples, Member
+from base_models.member import Examples, Member
 from base_models.selection import TermSelector
 from hierarchy import SettingError
 from hierarchy.estimators import reads_text
@@ -50,9 +50,7 @@ class BaseModel(Member):
         self.select_at = select_at
 
     def check_settings(self) -> None:
-        check_choice("view", self.view, VIEWS)
-        check_choice("learns_from", self.learns_from, ("documents", "names", "both"))
-        check_choice("calibration", self.calibration, ("isotonic", "temperature"))
+        super().check_settings()
         check_choice("select_at", self.select_at, ("global", "parent"))
         resolve_architecture(self.architecture)
         for learner in as_learners(self.learner):

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from base_models.learners.learner import Scorer
 from hierarchy import LabelSets, Task
+from hierarchy.settings import check_choice
 
 VIEWS = ("words", "grams", "embedding", "text", "input")
 TEXT_ONLY_VIEWS = ("embedding", "text")
@@ -64,7 +65,10 @@ class Member(BaseEstimator, ABC):
         """A scorer of every node, in taxonomy order. It must leave `self` unchanged."""
 
     def check_settings(self) -> None:
-        """Refuse, before any training, what would fail in it."""
+        """Refuse, before any training, what would fail in it. Subclasses add their own checks to these."""
+        check_choice("view", self.view, VIEWS)
+        check_choice("learns_from", self.learns_from, ("documents", "names", "both"))
+        check_choice("calibration", self.calibration, ("isotonic", "temperature"))
 
     @property
     def is_neural(self) -> bool:

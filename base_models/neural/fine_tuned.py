@@ -71,6 +71,7 @@ class FineTunedClassifier(Member):
         self.deferred = deferred
 
     def check_settings(self) -> None:
+        super().check_settings()
         check_integer("max_tokens", self.max_tokens, 4)
         check_integer("batch_size", self.batch_size, 1)
         check_number("frozen_share", self.frozen_share, 0, 0.99)
