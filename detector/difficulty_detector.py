@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -73,9 +74,20 @@ class FittedDetector:
         """The built-in forest's importance of each of the seven meta-features, over all levels and models."""
         if not isinstance(self.model, Forest):
             return {}
-        repeats = n_levels * (len(self.record.hit_rates) if self.blend is None else 1)
-        sums = self.model.importances[: repeats * len(META_FEATURES)].reshape(repeats, -1).sum(axis=0)
+        sums = self._importance_table(self.model, n_levels).sum(axis=0)
         return dict(zip(META_FEATURES, sums.tolist(), strict=True))
+
+    def importances_by_model(self, n_levels: int, models: Sequence[str]) -> dict[tuple[str, str], float]:
+        """The same by (model, meta-feature). A forest that reads margins sees only the models' "mean"."""
+        if not isinstance(self.model, Forest):
+            return {}
+        names = product(models if self.blend is None else ["mean"], META_FEATURES)
+        return dict(zip(names, self._importance_table(self.model, n_levels).ravel().tolist(), strict=True))
+
+    def _importance_table(self, forest: Forest, n_levels: int) -> np.ndarray:
+        """Of shape (models, 7), from the leading columns of `_inputs`."""
+        shape = (n_levels, len(self.record.hit_rates) if self.blend is None else 1, len(META_FEATURES))
+        return forest.importances[: np.prod(shape)].reshape(shape).sum(axis=0)
 
     def _blended(self, probabilities: np.ndarray, margins: np.ndarray | None) -> np.ndarray:
         if self.blend is None or margins is None:
@@ -123,6 +135,7 @@ class DifficultyDetector(BaseEstimator):
         (closed,), _ = closed_label_sets([y], votes.task.taxonomy)
         if closed.shape != (len(votes), len(votes.task.taxonomy)):
             raise InputError(f"y must give labels among the votes' classes for {len(votes)} documents")
+        _check_rows(len(votes), folds, difficult, margins)
         labels = votes.task.taxonomy.most_specific(closed)
         folds = assign_folds(closed, 5, seed=self.random_state) if folds is None else np.asarray(folds)
         self.difficult_ = majority_wrong(votes, labels) if difficult is None else np.asarray(difficult, bool)
@@ -196,6 +209,13 @@ class DifficultyDetector(BaseEstimator):
         for fold in np.unique(folds):
             crossed[folds == fold] = learn(folds != fold).scores(X[folds == fold])[:, 0]
         return learn(np.ones(len(X), bool)), crossed
+
+
+def _check_rows(count: int, folds: Any, difficult: Any, margins: Any) -> None:
+    for name, values, n_axes in (("folds", folds, 1), ("difficult", difficult, 1), ("margins", margins, 2)):
+        if values is not None and (np.ndim(values) != n_axes or len(values) != count):
+            entry = "a value" if n_axes == 1 else "a row"
+            raise InputError(f"{name} needs {entry} for each of {count} documents, not {np.shape(values)}")
 
 
 def _layout(votes: Votes, margins: Any) -> tuple[object, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 from hierarchy import InputError, LabelSets, NodeScores, Task, Taxonomy
 from hierarchy.arrays import kernel
 from hierarchy.decoding import Decoder
+from hierarchy.label_forms import label_lists
 
 NO_VOTE = -1
 
@@ -26,8 +27,10 @@ class Votes:
     @classmethod
     def from_probabilities(cls, probabilities: Mapping[str, Any], classes: Any) -> Votes:
         """For flat, single labels: each model's array of shape (documents, classes)."""
-        taxonomy = Taxonomy.flat(classes)
-        order = np.argsort([taxonomy.index[str(label)] for label in classes])
+        # Spelled as `y` will be, in which 3.0 and 3 are one label.
+        ids = [str(label) for (label,) in label_lists(list(classes))]
+        taxonomy = Taxonomy.flat(ids)
+        order = np.argsort([taxonomy.index[node] for node in ids])
         arrays = {name: np.asarray(values, np.float32) for name, values in probabilities.items()}
         shapes = {values.shape for values in arrays.values()}
         if len(shapes) != 1 or next(iter(shapes))[1:] != (len(taxonomy),):

@@ -36,6 +36,15 @@ def test_importances_cover_the_seven_features(fitted):
     assert importances["confidence"] > importances["class_weight"]
 
 
+@pytest.mark.parametrize(("margins", "model"), [(None, "c"), (np.zeros((300, 1)), "mean")])
+def test_importances_by_model_find_the_feature_that_decides(margins, model):
+    votes, y, _ = simulated(0)
+    confidence = votes.confidences[:, 0, 2] if margins is None else votes.confidences[:, 0].mean(axis=1)
+    detector = DifficultyDetector(n_jobs=1).fit(votes, y, difficult=confidence < 0.9, margins=margins)
+    importances = detector.detector_.importances_by_model(1, list(votes.scores))
+    assert max(importances, key=importances.get) == (model, "confidence")
+
+
 @pytest.mark.parametrize("estimator", [None, DecisionTreeClassifier()])
 def test_out_of_fold_estimates_of_a_random_label_stay_at_chance(estimator):
     votes, y, _ = simulated(0)
@@ -58,6 +67,18 @@ def test_an_own_meta_feature_is_read():
 def test_where_no_document_is_difficult_none_is_flagged():
     votes = Votes.from_probabilities({"a": np.eye(2)[[0, 1] * 5]}, "xy")
     assert not DifficultyDetector().fit(votes, list("xy" * 5)).predict_proba(votes)[:, 1].any()
+
+
+def test_classes_may_be_whole_floats_as_an_svmlight_files_are():
+    y = np.array([0.0, 1.0] * 5)
+    votes = Votes.from_probabilities({"a": np.eye(2)[[0] * 10]}, np.unique(y))
+    assert DifficultyDetector(n_jobs=1).fit(votes, y).difficult_.tolist() == [False, True] * 5
+
+
+@pytest.mark.parametrize("name", ["folds", "difficult", "margins"])
+def test_an_array_of_another_length_is_named(name):
+    with pytest.raises(InputError, match=f"{name} needs"):
+        DifficultyDetector().fit(*simulated(0)[:2], **{name: np.ones((10, 1))})
 
 
 def test_mistakes_are_named(fitted):
