@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.datasets import fetch_20newsgroups
 
 from ensemble.training import Documents
-from experiments.documents import read_labelled
+from experiments.documents import ALONE, read_labelled
 from experiments.runs.config import Data
 from hierarchy import InputError, Taxonomy
 from hierarchy.folds import document_groups
@@ -63,6 +63,8 @@ def load_data_set(name: str, data: Data) -> DataSet:
         ids = [f"{side}/{key}" for side, part in zip(PARTS, parts, strict=False) for key in part.ids]
     X = _pooled_inputs(parts)
     groups = [group for part in parts for group in part.groups or [""] * len(part.ids)]
+    # The name that marks a row without a group holds its id, which the other file may have too.
+    groups = ["" if group.startswith(ALONE) else group for group in groups]
     weights = [np.ones(len(part.ids)) if part.weights is None else part.weights for part in parts]
     documents = Documents(
         X, labels, np.concatenate(weights), document_groups(X, groups), np.array(ids, object)

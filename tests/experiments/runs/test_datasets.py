@@ -77,3 +77,10 @@ def test_given_folds(tmp_path, folds, fault):
             make_splits(*loaded)
     else:
         assert {split.fold: split.test.ids.tolist() for split in make_splits(*loaded)} == {2: ["c"], 7: ["a"]}
+
+
+def test_rows_without_a_group_share_none_across_the_two_files(tmp_path):
+    (tmp_path / "train.csv").write_text("text,label,firm\none,a,\ntwo,b,acme\n")
+    (tmp_path / "test.csv").write_text("text,label,firm\nthree,a,\nfour,b,acme\n")
+    _, data = load(tmp_path, {"folder": ".", "layout": {"group_column": "firm"}})
+    assert data.documents.groups.tolist() == [0, 1, 2, 1]
