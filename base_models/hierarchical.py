@@ -66,10 +66,23 @@ class HierarchicalClassifier(TaxonomyClassifierMixin, BaseEstimator):
         self.multi_label = multi_label
         self.inner_nodes = inner_nodes
 
+    def check_settings(self) -> None:
+        self._member().check_settings()
+        if self.threshold is not None:
+            check_number("threshold", self.threshold, 0, 1)
+        for name in ("multi_label", "inner_nodes"):
+            check_choice(name, getattr(self, name), (None, True, False))
+        check_choice("postprocess", self.postprocess, (None, "smoothing", "expected_utility"))
+        scores_each_node = isinstance(resolve_architecture(self.architecture), AllNodes | ByLevel)
+        if self.postprocess == "smoothing" and not scores_each_node:
+            raise SettingError(
+                "postprocess='smoothing' reconciles scores that were learned apart for every node: "
+                "use the architecture 'all_nodes' or 'by_level'"
+            )
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        member = BaseModel(self.learner, self.architecture, selector=self.selector, select_at=self.select_at)
-        member.check_settings()
-        self._check_settings()
+        self.check_settings()
+        member = self._member()
         with self._all_or_nothing():
             X = as_matrix(validate_data(self, X, accept_sparse="csr", dtype=np.float32))
             weights = sample_weights(sample_weight, X.shape[0])
@@ -103,18 +116,8 @@ class HierarchicalClassifier(TaxonomyClassifierMixin, BaseEstimator):
             answers = chosen + answers.multiply(np.diff(chosen.indptr)[:, None] == 0)
         return self.format_.answers(answers)
 
-    def _check_settings(self) -> None:
-        if self.threshold is not None:
-            check_number("threshold", self.threshold, 0, 1)
-        for name in ("multi_label", "inner_nodes"):
-            check_choice(name, getattr(self, name), (None, True, False))
-        check_choice("postprocess", self.postprocess, (None, "smoothing", "expected_utility"))
-        scores_each_node = isinstance(resolve_architecture(self.architecture), AllNodes | ByLevel)
-        if self.postprocess == "smoothing" and not scores_each_node:
-            raise SettingError(
-                "postprocess='smoothing' reconciles scores that were learned apart for every node: "
-                "use the architecture 'all_nodes' or 'by_level'"
-            )
+    def _member(self) -> BaseModel:
+        return BaseModel(self.learner, self.architecture, selector=self.selector, select_at=self.select_at)
 
     def _format_of_every_node(self, y: Any, weights: np.ndarray) -> LabelFormat:
         label_format, _ = LabelFormat.learn(y, weights, self.taxonomy, self.multi_label, True)

@@ -12,6 +12,7 @@ import numpy as np
 from base_models import Member
 from base_models.learners.learner import Scorer
 from base_models.neural.checkpoint import Checkpoint
+from base_models.neural.encoder import FrozenEncoder
 from base_models.neural.fine_tuned import FineTunedClassifier
 from ensemble.bank_folder import BankEntry, BankFolder
 from ensemble.digests import digest, scoring_code_digest
@@ -30,6 +31,13 @@ def member_digest(member: Member) -> str:
     """Covers the member's parameters and a user's own code."""
     settings = {name: value for name, value in vars(member).items() if name not in NOT_IN_SCORES}
     return digest(type(member), sorted(settings.items()))
+
+
+def encoder_mark(member: Member, frozen: FrozenEncoder | None) -> Any:
+    """Stands for the encoder that a member reads. Other weights can come under the same name."""
+    if isinstance(member, FineTunedClassifier):
+        return Checkpoint.load(str(member.encoder)).fingerprint()
+    return (frozen.fingerprint, frozen.max_tokens) if frozen and member.view == "embedding" else None
 
 
 @dataclass(eq=False)
@@ -101,16 +109,9 @@ class MemberScores:
             self._data_digest,
             self.recipe.seed,
             self.recipe.language,
-            self._encoder_mark(member),
+            encoder_mark(member, self.recipe.encoder),
             member_digest(member),
         )
-
-    def _encoder_mark(self, member: Member) -> Any:
-        """An encoder counts by its weights, since other weights can come under the same name."""
-        if isinstance(member, FineTunedClassifier):
-            return Checkpoint.load(str(member.encoder)).fingerprint()
-        encoder = self.recipe.encoder
-        return (encoder.fingerprint, encoder.max_tokens) if encoder and member.view == "embedding" else None
 
     @cached_property
     def _data_digest(self) -> str:

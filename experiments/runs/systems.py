@@ -1,15 +1,16 @@
 """From a system's table to a checked estimator, and a digest of all that its results depend on."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from platform import python_version
 from typing import Any
 
-from base_models import BaseModel, HierarchicalClassifier
+from base_models import HierarchicalClassifier
 from ensemble import ImportedScores, RoutedStackingClassifier
 from ensemble.digests import ROOT, digest, scoring_code_digest
+from ensemble.member_scores import encoder_mark
 from ensemble.recipe import resolve_recipe
 from experiments.parameters import estimator_parameters
 from experiments.runs.config import Experiment, System
@@ -56,7 +57,8 @@ class Contender:
 
 def contenders(experiment: Experiment, data: DataSet, folder: Path, n_jobs: int | None) -> list[Contender]:
     """`folder` is where users' own modules are sought."""
-    shared = digest(_code_digest(), vars(data.documents), _content_of(data), experiment.seed)
+    content = (vars(data.documents), data.language, astuple(data.taxonomy))
+    shared = digest(_code_digest(), content, experiment.seed)
     built = []
     for name, system in experiment.systems.items():
         try:
@@ -82,7 +84,8 @@ def _stack(system: System, data: DataSet, folder: Path, seed: int, n_jobs: int |
     # Imported models join only on a fold, and may be the only ones.
     own = {"base_models": model.base_models or None} if system.imported else {}
     recipe = resolve_recipe(model.get_params(deep=False) | own, data.documents.has_text)
-    return model, (sorted(parameters.items()), recipe.encoder)
+    readers = recipe.members.values() if data.documents.has_text else ()
+    return model, (sorted(parameters.items()), [encoder_mark(own, recipe.encoder) for own in readers])
 
 
 def _single(system: System, data: DataSet, folder: Path) -> tuple[Any, Any]:
@@ -90,16 +93,9 @@ def _single(system: System, data: DataSet, folder: Path) -> tuple[Any, Any]:
     learner = system.parameters["learner"]
     table = system.parameters | {"learner": {"use": learner} if isinstance(learner, str) else learner}
     model = builder.call(HierarchicalClassifier, table, "")
-    BaseModel(
-        model.learner, model.architecture, selector=model.selector, select_at=model.select_at
-    ).check_settings()
+    model.check_settings()
     settings = (sorted(model.get_params(deep=False).items()), system.thresholds)
     return model.set_params(taxonomy=data.taxonomy), settings
-
-
-def _content_of(data: DataSet) -> tuple[Any, ...]:
-    taxonomy = data.taxonomy
-    return data.language, taxonomy.nodes, taxonomy.parents, taxonomy.names, taxonomy.descriptions
 
 
 @cache

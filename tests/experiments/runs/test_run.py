@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.metrics import f1_score
 
 from base_models import BaseModel, HierarchicalClassifier, LinearSVMClassifier, TopDown
+from base_models.neural.checkpoint import Checkpoint
 from base_models.neural.encoder import FrozenEncoder
 from ensemble import RoutedStackingClassifier, write_scores
 from experiments.commands.reproduce import Paper, reproduce
@@ -176,6 +177,20 @@ def test_a_change_is_never_served_from_earlier_results(folder, fits, change):
     assert len(fits) == 3
 
 
+def test_other_weights_under_an_encoders_name_make_another_trial(folder, monkeypatch):
+    (file := folder / "experiment.toml").write_text(
+        HEAD + STACK + 'base_models.bert = "base_models:FineTunedClassifier"'
+    )
+    experiment = parse_experiment(read_toml(file), file)
+    data = runner.load_data_set("toy", experiment.data["toy"])
+
+    def fingerprint(weights):
+        monkeypatch.setattr(Checkpoint, "load", lambda _: SimpleNamespace(fingerprint=lambda: weights))
+        return runner.contenders(experiment, data, folder, 1)[0].fingerprint
+
+    assert fingerprint("old") == fingerprint("old") != fingerprint("new")
+
+
 def test_plain_stacking_reads_the_deferred_models_too(folder):
     own = STACK.replace('"published"', '{ cut = 0.5 }\ndeferred = ["svm"]')
     results = trials(folder, HEAD + own + '[systems.off]\nlike = "stack"\nrouting = "off"')
@@ -252,6 +267,8 @@ def test_scores_made_on_exported_folds_join_the_stack(folder):
         (HEAD + SINGLE + STACK.replace("n_neighbors", "neighbors"), "systems.stack: .*knn.neighbors"),
         (HEAD + STACK + SINGLE + "architectur = 'leaves'", "svm: unknown key 'architectur'"),
         (HEAD + SINGLE + STACK + "max_routed_share = 2", "systems.stack: max_routed_share"),
+        (HEAD + STACK + SINGLE + "postprocess = 'smooth'", "svm: postprocess must be one of"),
+        (HEAD + STACK + SINGLE + "threshold = 2", "svm: threshold must be"),
         (HEAD + STACK + "cv = 3", "inner in"),
         (HEAD + STACK + "thresholds = [0.5]", "for a single classifier"),
         (HEAD + SINGLE + "like = 'stack'", "earlier system"),
@@ -259,7 +276,7 @@ def test_scores_made_on_exported_folds_join_the_stack(folder):
         (HEAD + "folds = 'a.csv'" + SINGLE, "go together"),
         (HEAD.replace("toy", '"../up"') + SINGLE, "cannot start with a dot"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_mistakes_are_refused_before_any_fit(folder, fits, text, message):
     shutil.rmtree(folder / "out")
