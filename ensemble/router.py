@@ -161,10 +161,9 @@ class Router:
 def _reason_not_to_route(settings: RouterSettings, bank: ScoreBank) -> str:
     if len(bank.folds) < MIN_DOCUMENTS_TO_ROUTE:
         return "there are too few documents to validate a cut"
-    # A wider list of candidates alone has never repaid a second stacker.
-    is_alike = settings.specialist is settings.standard.stacker and settings.routing.sample == "all"
-    knows_more = len(settings.standard.models) < len(bank.scores) or settings.detector.meta_features
-    if is_alike and not knows_more and not settings.routing.described:
+    own_specialist = settings.specialist is not settings.standard.stacker
+    differs = settings.routing.needs_no_deferral(own_specialist, bool(settings.detector.meta_features))
+    if not differs and len(settings.standard.models) == len(bank.scores):
         return "no base model is deferred, so a specialist would know no more than the standard stacker"
     return ""
 

@@ -46,6 +46,12 @@ class Routing:
         if self.cut not in (None, "validated"):
             check_number("cut", self.cut, 0, 1)
 
+    def needs_no_deferral(self, own_specialist: bool, own_meta_features: bool) -> bool:
+        """Whether a specialist is worth training even where no base model is deferred."""
+        # A wider list of candidates alone has never repaid a second stacker.
+        differs = own_specialist or own_meta_features or self.sample != "all" or self.described
+        return differs or self.cut != "validated"
+
 
 ROUTINGS = {
     "validated": Routing(),

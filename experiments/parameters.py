@@ -60,6 +60,11 @@ def estimator_parameters(table: dict[str, Any], folder: AnyPath = ".") -> dict[s
     return parameters
 
 
+def standard_stacker(model: RoutedStackingClassifier) -> Any:
+    # Not `or`: scikit-learn's ensembles have a length, which they cannot tell before they are fitted.
+    return preset_stacker(model.preset) if model.stacker is None else model.stacker
+
+
 def _parameter(key: str, value: Any, earlier: dict[str, Any], builder: StageBuilder) -> Any:
     match key:
         case "taxonomy" if isinstance(value, str):
@@ -67,8 +72,7 @@ def _parameter(key: str, value: Any, earlier: dict[str, Any], builder: StageBuil
         case "routing" if isinstance(value, dict):
             return builder.call(Routing, value, key)
         case "stacker" | "specialist":
-            model = RoutedStackingClassifier(**earlier)
-            return builder.stage(value, key, model.stacker or preset_stacker(model.preset))
+            return builder.stage(value, key, standard_stacker(RoutedStackingClassifier(**earlier)))
         case "detector":
             return builder.stage(value, key)
         case "meta_features" if isinstance(value, list):

@@ -10,9 +10,11 @@ from functools import partial
 from typing import Any
 
 from optuna import Trial
+from sklearn.base import clone
 
 from base_models import (
     AdaBoostMHClassifier,
+    Learner,
     LinearSVMClassifier,
     LogisticClassifier,
     Member,
@@ -21,9 +23,10 @@ from base_models import (
 )
 from ensemble import PairStacker, RoutedStackingClassifier
 from ensemble.banks import preset_members
-from ensemble.presets import preset_stacker
-from ensemble.routing import Routing, resolve_routing
+from ensemble.routing import resolve_routing
+from experiments.parameters import standard_stacker
 from experiments.stages import NONE
+from hierarchy import SettingError
 from hierarchy.decoding import FAVOURS
 
 Table = dict[str, Any]
@@ -66,7 +69,7 @@ def search_space(
 ) -> list[Dimension]:
     """Own stages are left as they are. With `cost`, each base model may also be deferred or dropped."""
     routing = resolve_routing(model.routing)
-    routes, stacker = routing.cut is not None, model.stacker or preset_stacker(model.preset)
+    routes, stacker = routing.cut is not None, standard_stacker(model)
     may_defer, has_roles = routes and routing.defer, cost and "base_models" in stages
     space: list[Dimension] = []
     if "base_models" in stages:
@@ -90,8 +93,8 @@ def search_space(
             )
     # A table for the specialist forces a second stacker. Last, since the roles settle whether one is due.
     if "specialist" in stages and routes:
-        trees = _trees("specialist", model.specialist or stacker)
-        if _specialist_needs_no_deferral(model, routing):
+        trees = _trees("specialist", stacker if model.specialist is None else model.specialist)
+        if routing.needs_no_deferral(model.specialist is not None, bool(model.meta_features)):
             space += trees
         elif may_defer and (has_roles or any(member.deferred for member in members.values())):
             space += [replace(own, write=partial(_write_if_deferring, own.write)) for own in trees]
@@ -103,11 +106,6 @@ def with_values(start: Table, space: list[Dimension], values: dict[str, Any]) ->
     for dimension in space:
         dimension.write(table, values[dimension.name])
     return table
-
-
-def _specialist_needs_no_deferral(model: RoutedStackingClassifier, routing: Routing) -> bool:
-    differs = model.specialist is not None or routing.sample != "all"
-    return bool(differs or routing.cut != "validated" or routing.described or model.meta_features)
 
 
 def _learners(model: RoutedStackingClassifier, members: dict[str, Member]) -> Iterator[Dimension]:
@@ -123,7 +121,16 @@ def _learners(model: RoutedStackingClassifier, members: dict[str, Member]) -> It
             is_count = isinstance(getattr(type(learner)(), parameter), int)
             choices = [math.ceil(start * own) if is_count else round(start * own, 9) for own in factors]
             write = partial(_write_in_model, [name, *path, parameter])
-            yield Dimension(f"{name}.{parameter}", start, tuple(choices), write)
+            allowed = tuple(own for own in choices if _accepts(learner, parameter, own))
+            yield Dimension(f"{name}.{parameter}", start, allowed or (start,), write)
+
+
+def _accepts(learner: Learner, parameter: str, value: Any) -> bool:
+    try:
+        clone(learner).set_params(**{parameter: value}).check_settings()
+    except SettingError:
+        return False
+    return True
 
 
 def _trees(place: str, stacker: Any) -> list[Dimension]:

@@ -41,6 +41,11 @@ def test_stages_nest():
     assert (models["bayes"][0].ngram_range, models["bayes"][0].preprocessor) == ((1, 2), str.upper)
 
 
+def test_the_specialist_starts_from_a_stacker_that_is_an_ensemble():
+    parameters = parse('stacker = "sklearn.ensemble:RandomForestClassifier"\nspecialist.max_depth = 3')
+    assert (parameters["stacker"].max_depth, parameters["specialist"].max_depth) == (None, 3)
+
+
 def test_a_preset_is_changed_in_part():
     models = dict(
         parse(f"""

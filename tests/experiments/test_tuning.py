@@ -165,6 +165,20 @@ def test_stackers_start_from_the_presets():
         }
 
 
+@pytest.mark.parametrize("stage", ["stacker", "specialist"])
+def test_a_forest_as_a_stacker_is_left_as_it_is(stage):
+    forest = {"use": "sklearn.ensemble:RandomForestClassifier", "n_estimators": 7}
+    assert tuned(START | {stage: forest})[stage].n_estimators == 7
+
+
+def test_no_value_that_a_learner_refuses_is_tried():
+    start = {"base_models": {"mlac": {"use": "base_models:MLACClassifier", "max_terms": 50}}}
+    model = RoutedStackingClassifier(**estimator_parameters(start))
+    members = resolve_recipe(model.get_params(deep=False), has_text=False).members
+    (dimension,) = search_space(model, members, ["base_models"], cost=False)
+    assert (dimension.start, dimension.choices) == (50, (25,))
+
+
 def test_a_specialist_is_written_only_where_one_would_be_trained_anyway():
     deferring = START | {"deferred": ["knn"]}
     assert "specialist" not in tuned(START)
