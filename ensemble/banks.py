@@ -1,4 +1,4 @@
-"""Scoring the base models once, and then fitting and routing on their scores alone."""
+"""Scoring the base models once, so that the stages above them can be fitted on their scores alone."""
 
 from __future__ import annotations
 
@@ -10,28 +10,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from base_models import Examples, Member
-from base_models.learners.learner import Scorer
+from base_models import Member
 from base_models.neural.checkpoint import default_encoder
 from base_models.shortlists import ranked_nodes
 from ensemble.bank_folder import BankFolder
 from ensemble.classifier import RoutedStackingClassifier
 from ensemble.inputs import document_ids
-from ensemble.member_scores import MemberScores, member_digest
+from ensemble.member_scores import MemberScores
 from ensemble.out_of_fold import ScoreBank
 from ensemble.presets import PresetName, preset_models
-from ensemble.recipe import resolve_recipe
-from ensemble.router import Outcome, Router, RouterSettings
-from ensemble.score_files import ImportedScores
+from ensemble.router import RouterSettings
+from ensemble.score_files import ImportedMember, ImportedScores
 from ensemble.training import Documents, inner_folds, router_settings, usable_members
-from ensemble.workers import thread_limit
-from hierarchy import InputError, NodeScores, SettingError, Task
+from hierarchy import InputError, NodeScores, Task
 from hierarchy.atomic import AnyPath
 from hierarchy.labels import LabelFormat
-from hierarchy.settings import check_choice
 
 # Up to this size a bank keeps every node, so that it serves any shortlist and the classical stacker.
 SMALL_TAXONOMY = 256
+# The estimator's parameters, besides its base models, that shape the scores.
+SCORING_SETTINGS = ("taxonomy", "language", "encoder", "max_tokens", "multi_label", "inner_nodes", "cv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +40,7 @@ class Banks:
     count: how many best nodes each document keeps, besides their ancestors.
     seconds: what each model took when it was fitted; `document_seconds` is what it takes to score one.
     fitted: the models that were fitted for this call, rather than read or imported.
+    settings: the values of SCORING_SETTINGS.
     """
 
     train: ScoreBank
@@ -55,22 +54,21 @@ class Banks:
     seconds: dict[str, float]
     document_seconds: dict[str, float]
     fitted: tuple[str, ...]
+    settings: dict[str, Any]
 
+    def trimmed(self, members: Mapping[str, Member], count: int) -> Banks:
+        """The banks of these members alone, with each document's `count` best nodes."""
 
-class ImportedMember(Member):
-    """Stands for imported scores among the members."""
+        def trim(scores: dict[str, NodeScores]) -> dict[str, NodeScores]:
+            own = {name: scores[name] for name in members if name in scores}
+            if count >= self.count:
+                return own
+            return {name: _best(self.train.task, part, count) for name, part in own.items()}
 
-    view = "input"
-
-    def __init__(self, deferred: bool = False, calibration: str = "isotonic") -> None:
-        self.deferred = deferred
-        self.calibration = calibration
-
-    def check_settings(self) -> None:
-        check_choice("calibration", self.calibration, ("isotonic", "temperature"))
-
-    def learn(self, examples: Examples) -> Scorer:
-        raise SettingError("imported scores cannot be fitted")
+        calibrations = {name: member.calibration for name, member in members.items()}
+        train = replace(self.train, scores=trim(self.train.scores), calibrations=calibrations)
+        kept = {name: self.members[name] for name in members}
+        return replace(self, train=train, test=trim(self.test), count=min(count, self.count), members=kept)
 
 
 def score_models(
@@ -97,11 +95,11 @@ def score_models(
         for name, files in (imported or {}).items()
     }
     outside = {name: ImportedMember(own.deferred, own.calibration) for name, own in sources.items()}
-    model = _with_imported(model, outside)
+    model = with_imported(model, outside)
     label_format, everything, recipe = model._prepare(X, y, sample_weight, groups, ids)
     task, documents = label_format.task, everything[everything.weights > 0]
     members = usable_members(recipe, task, documents.has_text)
-    count = _count(task, router_settings(recipe, task, members, documents.labels))
+    count = kept_count(task, router_settings(recipe, task, members, documents.labels))
     if len(task.taxonomy) <= SMALL_TAXONOMY:
         count = int(ranked_nodes(task).sum())
     folds = inner_folds(recipe, task, documents)
@@ -133,6 +131,7 @@ def score_models(
         seconds,
         document_seconds,
         tuple(own.fitted),
+        {name: getattr(model, name) for name in SCORING_SETTINGS},
     )
 
 
@@ -153,63 +152,14 @@ def preset_members(model: RoutedStackingClassifier) -> dict[str, Member]:
     return {PresetName(name): own for name, own in preset_models(model.preset, encoder, model.max_tokens)}
 
 
-def fit_bank(model: RoutedStackingClassifier, banks: Banks) -> tuple[Router, Outcome]:
-    """The stages above the base models, as `model.fit` learns them, and their out-of-fold outcome.
-
-    `model` may use any of the banks' base models; the imported ones always take part.
-    """
-    members, settings = _upper_settings(model, banks)
-    bank = replace(
-        banks.train,
-        scores={name: _best(banks.train.task, banks.train.scores[name], settings.wide) for name in members},
-        calibrations={name: member.calibration for name, member in members.items()},
-    )
-    with thread_limit(1):
-        return Router.learn(settings, bank)
-
-
-def predict_bank(model: RoutedStackingClassifier, banks: Banks, router: Router) -> Outcome:
-    """The outcome on the banks' test documents, from the router that `fit_bank(model, banks)` gave."""
-    if not banks.test:
-        raise InputError("these banks hold no test scores: pass X_test to score_models")
-    members, settings = _upper_settings(model, banks)
-    deferred = {name: _best(banks.train.task, banks.test[name], settings.wide) for name in members}
-    standard = {name: deferred.pop(name) for name in router.standard.models}
-    with thread_limit(1):
-        return router.predict(standard, lambda routed: {name: own[routed] for name, own in deferred.items()})
-
-
-def _upper_settings(
-    model: RoutedStackingClassifier, banks: Banks
-) -> tuple[dict[str, Member], RouterSettings]:
-    outside = {name: own for name, own in banks.members.items() if isinstance(own, ImportedMember)}
-    model, task = _with_imported(model, outside), banks.train.task
-    # Told that there are no texts, the recipe loads no encoder.
-    recipe = resolve_recipe(model.get_params(deep=False), has_text=False)
-    members = usable_members(recipe, task, banks.has_text)
-    for name, member in members.items():
-        if name not in banks.members or member_digest(member) != member_digest(banks.members[name]):
-            raise SettingError(
-                f"the banks lack the base model {name!r} as it is now: call score_models again"
-            )
-    settings = router_settings(recipe, task, members, banks.train.labels)
-    if _count(task, settings) > banks.count:
-        raise SettingError(
-            f"the banks keep {banks.count} nodes for each document, and this shortlist or stacker needs "
-            f"{_count(task, settings)}: call score_models again"
-        )
-    return members, settings
-
-
-def _with_imported(
-    model: RoutedStackingClassifier, outside: Mapping[str, Member]
-) -> RoutedStackingClassifier:
+def with_imported(model: RoutedStackingClassifier, outside: Mapping[str, Member]) -> RoutedStackingClassifier:
     """A copy whose base models end with the imported ones."""
     own = preset_members(model).items() if model.base_models is None else model.base_models
     return copy(model).set_params(base_models=[*own, *outside.items()])
 
 
-def _count(task: Task, settings: RouterSettings) -> int:
+def kept_count(task: Task, settings: RouterSettings) -> int:
+    """How many best nodes of each document a router with these settings reads."""
     return min(settings.wide, int(ranked_nodes(task).sum()))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 
+from base_models.shortlists import ranked_nodes
 from ensemble.panel import Panel
 from hierarchy import LabelSets, NodeScores, SettingError
 from hierarchy.estimators import FittedEstimators, check_classifier
@@ -24,7 +25,7 @@ class ClassicalCombiner:
 
     def probabilities(self, panel: Panel) -> NodeScores:
         scores = self.estimators.scores(_side_by_side(panel))
-        return NodeScores.from_dense(np.where(panel.task.multi_label | panel.task.assignable, scores, np.nan))
+        return NodeScores.from_dense(np.where(ranked_nodes(panel.task), scores, np.nan))
 
 
 @storable("classical_stacker")

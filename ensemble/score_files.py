@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from base_models import Examples, Member
 from base_models.architectures import AllNodes, Layout, Leaves
+from base_models.learners.learner import Scorer
 from base_models.shortlists import best_scores
 from ensemble.bank_folder import DAMAGE
-from hierarchy import InputError, NodeScores, Task
+from hierarchy import InputError, NodeScores, SettingError, Task
 from hierarchy.atomic import AnyPath, atomic_output
 
 ARRAYS = ("ids", "classes", "training_ids", "scores")
@@ -120,6 +122,19 @@ class ImportedScores:
             raise InputError(f"no file in {self.files} scores the documents {_some(missing)}")
         scores = NodeScores.concatenate(parts, positions)
         return scores[fold_of >= 0], scores[fold_of < 0]
+
+
+class ImportedMember(Member):
+    """Stands for imported scores among the members."""
+
+    view = "input"
+
+    def __init__(self, deferred: bool = False, calibration: str = "isotonic") -> None:
+        self.deferred = deferred
+        self.calibration = calibration
+
+    def learn(self, examples: Examples) -> Scorer:
+        raise SettingError("imported scores cannot be fitted")
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detector import META_FEATURES
-from detector.forest import Forest
-from ensemble import ImportedScores, RoutedStackingClassifier, fit_bank, predict_bank, score_models
+from ensemble import (
+    ImportedScores,
+    RoutedStackingClassifier,
+    fit_bank,
+    predict_bank,
+    score_models,
+    trim_banks,
+)
 from ensemble.evaluation import Evaluation
 from ensemble.router import Router
 from ensemble.training import Documents
@@ -38,13 +43,9 @@ def run_stack(
         test_ids=test.ids,
         imported=imported,
     )
+    banks = trim_banks(model, banks)
     router, _ = fit_bank(model, banks)
-    evaluation = replace(
-        Evaluation.of(router, banks.test, test.labels, right_f1=model.right_f1),
-        # A bank may keep more nodes than the router learned from, and `predict_bank` leaves those out.
-        plain=predict_bank(model, banks, router.with_cut(1)).verdict,
-        outcome=predict_bank(model, banks, router),
-    )
+    evaluation = Evaluation.of(router, banks.test, test.labels, right_f1=model.right_f1)
     calibrated = router.calibrate(banks.test)
     singles, best = single_models(router, banks.train, calibrated, model.favour)
     baselines = {
@@ -89,13 +90,8 @@ def _record(evaluation: Evaluation, test: Documents, best_single: str) -> StackR
 
 
 def _importances(router: Router) -> dict[str, float]:
-    """Summed over levels. A forest that reads margins has the meta-features averaged over the models."""
-    if not isinstance(forest := router.detector.model, Forest):
-        return {}
-    models = ["mean"] if router.routing.margins else router.standard.models
-    names = [f"{feature.replace('_', ' ')} ({model})" for model in models for feature in META_FEATURES]
-    by_level = forest.importances[: router.task.taxonomy.depth * len(names)].reshape(-1, len(names))
-    return dict(zip(names, by_level.sum(axis=0).tolist(), strict=True))
+    by_model = router.detector.importances_by_model(router.task.taxonomy.depth, router.standard.models)
+    return {f"{feature.replace('_', ' ')} ({model})": own for (model, feature), own in by_model.items()}
 
 
 def _findings(evaluation: Evaluation, test: Documents) -> dict[str, tuple[str, list[dict[str, Any]]]]:

@@ -12,8 +12,9 @@ import numpy as np
 from optuna import Trial, TrialPruned
 
 from base_models.neural.encoder import FrozenEncoder
-from ensemble import Banks, RoutedStackingClassifier, fit_bank, predict_bank, score_models
+from ensemble import Banks, RoutedStackingClassifier, fit_bank, score_models, trim_banks
 from ensemble.router import Outcome, Router
+from ensemble.upper_stages import route_scores
 from ensemble.workers import thread_limit
 from experiments.parameters import estimator_parameters
 from experiments.tuning.spaces import Dimension, Table, with_values
@@ -89,7 +90,9 @@ class Objective:
         router, outcome = fit_bank(model, banks)
         trial.set_user_attr("routed", float(outcome.routed.mean()))
         score = self._score(banks, outcome)
-        return [score, self._milliseconds(model, banks, router, outcome)] if self.cost else [score]
+        return (
+            [score, self._milliseconds(trim_banks(model, banks), router, outcome)] if self.cost else [score]
+        )
 
     def _score(self, banks: Banks, outcome: Outcome) -> float:
         bank = banks.train
@@ -101,9 +104,7 @@ class Objective:
             return (scores.micro_f1 + scores.macro_f1) / 2
         return float(getattr(scores, self.metric))
 
-    def _milliseconds(
-        self, model: RoutedStackingClassifier, banks: Banks, router: Router, outcome: Outcome
-    ) -> float:
+    def _milliseconds(self, banks: Banks, router: Router, outcome: Outcome) -> float:
         """For one document on one core, without counting its words, which every trial does alike."""
         shares = {
             name: 1.0 if name in router.standard.models else float(outcome.routed.mean())
@@ -113,9 +114,9 @@ class Objective:
         if embedded := [share for name, share in shares.items() if banks.members[name].view == "embedding"]:
             seconds += max(embedded) * self._embedding_seconds
         rows = _spread(len(banks.ids), TIMED_DOCUMENTS)
-        timed = replace(banks, test={name: scores[rows] for name, scores in banks.train.scores.items()})
+        timed = {name: scores[rows] for name, scores in banks.train.scores.items()}
         start = time.thread_time()
-        predict_bank(model, timed, router)
+        route_scores(router, timed)
         return 1000 * (seconds + (time.thread_time() - start) / len(rows))
 
     @cached_property

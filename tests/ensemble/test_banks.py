@@ -18,6 +18,7 @@ from ensemble import (
     predict_bank,
     score_models,
     training_folds,
+    trim_banks,
 )
 from hierarchy import InputError, SettingError, Taxonomy
 from tests.support import generated_documents, random_taxonomy
@@ -76,6 +77,10 @@ def test_banks_give_what_fit_gives(max_labels, tmp_path):
     assert banks.fitted == () and outcome.routed.any() and not hasattr(model, "stack_")
     fitted = clone(model).fit(texts[:120], labels[:120], weights)
     assert_same(outcome.verdict.probabilities, fitted.node_probabilities(texts[120:]))
+    computed = fitted.stack_.raw_scores(fitted.stack_.viewer.views(np.array(texts[120:], object)), BOTH)
+    for name, scores in trim_banks(model, banks).test.items():
+        assert len(scores.values) < len(banks.test[name].values)
+        assert_same(scores, computed[name])
     folds = training_folds(model, texts[:120], labels[:120], sample_weight=weights)
     assert folds[weights > 0].tolist() == banks.train.folds.tolist() and set(folds[weights == 0]) == {-1}
 
@@ -137,6 +142,13 @@ def test_changed_parameters_refit_that_model_alone(folder):
     assert score_models(model, X, Y, folder=folder).fitted == ("svm",)
     with pytest.raises(InputError, match="no test scores"):
         predict_bank(stack(), banks, fit_bank(stack(), banks)[0])
+
+
+@pytest.mark.parametrize("change", [{"language": "pt"}, {"cv": 4}, {"multi_label": True}, {"taxonomy": None}])
+def test_a_setting_that_the_scores_depend_on_cannot_change_above_them(change):
+    banks = score_models(stack(), X, Y)
+    with pytest.raises(SettingError, match=f"another {next(iter(change))}: call score_models again"):
+        fit_bank(stack(**change), banks)
 
 
 def test_feature_matrices_are_keyed_by_their_values(tmp_path):
