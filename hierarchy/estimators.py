@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -80,14 +81,17 @@ def _fit(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray, seed: int) 
         key for key, value in fitted.get_params().items() if key.endswith("random_state") and value is None
     ]
     fitted.set_params(**dict.fromkeys(unseeded, seed))
-    if (weights == 1).all():
+    # Equal weights that were divided by their mean may miss 1 by a rounding error.
+    if np.allclose(weights, 1):
         return fitted.fit(_acceptable(fitted, X), y)
     prefix, last = "", fitted
     while isinstance(last, Pipeline):
         prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
     if not has_fit_parameter(last, "sample_weight"):
         raise SettingError(f"{type(last).__name__} takes no sample weights: leave them out, or replace it")
-    return fitted.fit(_acceptable(fitted, X), y, **{f"{prefix}sample_weight": weights})
+    # Under metadata routing a pipeline refuses arguments that are addressed to a step.
+    with config_context(enable_metadata_routing=False):
+        return fitted.fit(_acceptable(fitted, X), y, **{f"{prefix}sample_weight": weights})
 
 
 def _acceptable(estimator: Any, X: Any) -> Any:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -46,6 +47,19 @@ def test_an_unseeded_estimator_repeats():
 def test_weights_are_never_dropped_silently():
     with pytest.raises(SettingError, match="KNeighborsClassifier takes no sample weights"):
         scores(KNeighborsClassifier(), X > 0)
+
+
+def test_weights_that_miss_one_by_rounding_are_no_weights():
+    weights = np.full(60, np.nextafter(np.float32(1), np.float32(0)))
+    expected = KNeighborsClassifier().fit(X, X[:, 0] > 0).predict_proba(X)[:, 1:]
+    np.testing.assert_allclose(scores(KNeighborsClassifier(), X[:, :1] > 0, weights), expected, atol=1e-6)
+
+
+def test_weights_reach_a_pipeline_under_metadata_routing():
+    pipeline = make_pipeline(Normalizer(), LogisticRegression())
+    with config_context(enable_metadata_routing=True):
+        routed = scores(pipeline, X > 0)
+    np.testing.assert_array_equal(routed, scores(pipeline, X > 0))
 
 
 @pytest.mark.parametrize("estimator", [Ridge(), Normalizer(), LogisticRegression, "svm"])
