@@ -46,9 +46,9 @@ class TaxonomyClassifierMixin(ClassifierMixin, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Micro hierarchical F1, which for one flat label is the accuracy."""
-        ids = self.format_.node_ids
+        predicted, ids = self.predict(X), self.format_.node_ids
         return hierarchical_scores(
-            ids(y), ids(self.predict(X)), self.taxonomy_, sample_weight=sample_weight
+            ids(y), ids(predicted), self.taxonomy_, sample_weight=sample_weight
         ).micro_f1
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -161,3 +162,8 @@ def test_a_failed_refit_leaves_the_model_as_it_was():
 )
 def test_scikit_learn_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_scoring_before_fitting_says_so():
+    with pytest.raises(NotFittedError):
+        HierarchicalClassifier(LinearSVMClassifier()).score(np.eye(2), [0, 1])
