@@ -52,7 +52,7 @@ class Member(BaseEstimator, ABC):
     calibration: "isotonic" or "temperature".
     """
 
-    view: str
+    view: str = "words"
     learns_from: str = "documents"
     deferred: bool = False
     calibration: str = "isotonic"

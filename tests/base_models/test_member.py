@@ -6,8 +6,6 @@ from hierarchy import SettingError
 
 
 class Own(Member):
-    view = "text"
-
     def learn(self, examples):
         raise AssertionError("settings are checked before any training")
 
