@@ -167,7 +167,8 @@ def _write_if_deferring(write: Callable[[Table, Any], None], table: Table, value
 
 
 def _write_role(name: str, preset: Collection[str], table: Table, role: str) -> None:
-    others = [own for own in table.get("deferred", []) if own != name]
+    listed = table.get("deferred", NONE)
+    others = [] if listed == NONE else [own for own in listed if own != name]
     table["deferred"] = [*others, name] if role == "deferred" else others
     if role == "dropped" and name in preset:
         _write_in_model([name], table, False)

@@ -179,6 +179,10 @@ def test_no_value_that_a_learner_refuses_is_tried():
     assert (dimension.start, dimension.choices) == (50, (25,))
 
 
+def test_roles_replace_a_deferred_list_of_none():
+    assert tuned(START | {"deferred": "None"}, {"knn.role": "deferred"}, cost=True)["deferred"] == ["knn"]
+
+
 def test_a_specialist_is_written_only_where_one_would_be_trained_anyway():
     deferring = START | {"deferred": ["knn"]}
     assert "specialist" not in tuned(START)
