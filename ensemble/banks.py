@@ -138,7 +138,7 @@ def score_models(
 def training_folds(
     model: RoutedStackingClassifier, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
 ) -> np.ndarray:
-    """Each document's fold in `fit` and `score_models`, without any training; -1 at a weight of 0."""
+    """Each document's fold in `score_models`, and in a `fit` that holds none out; -1 at a weight of 0."""
     model = copy(model).set_params(base_models=[("none", ImportedMember())], deferred=None)
     label_format, documents, recipe = model._prepare(X, y, sample_weight, groups, None)
     folds, used = np.full(len(documents.ids), -1), documents.weights > 0

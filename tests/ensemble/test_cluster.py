@@ -102,5 +102,5 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
 
 def test_a_missing_dask_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(SettingError, match=r"hardstack\[dask\]"), use_scheduler("unused"):
+    with pytest.raises(SettingError, match=r"pip install .*\[dask\]"), use_scheduler("unused"):
         pass
