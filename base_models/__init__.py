@@ -6,6 +6,7 @@ from base_models.hierarchical import HierarchicalClassifier
 from base_models.learners.adaboost import AdaBoostMHClassifier
 from base_models.learners.centroid import CentroidClassifier
 from base_models.learners.centroid_features import CentroidFeaturesClassifier
+from base_models.learners.coverage import CoverageClassifier
 from base_models.learners.learner import Learner
 from base_models.learners.linear import LinearSVMClassifier, LogisticClassifier
 from base_models.learners.mlac import MLACClassifier
@@ -22,6 +23,7 @@ __all__ = [
     "BaseModel",
     "CentroidClassifier",
     "CentroidFeaturesClassifier",
+    "CoverageClassifier",
     "Examples",
     "FineTunedClassifier",
     "HierarchicalClassifier",

@@ -13,8 +13,8 @@ from base_models.learners.learner import Scorer
 from hierarchy import LabelSets, Task
 from hierarchy.settings import check_choice
 
-VIEWS = ("words", "grams", "embedding", "text", "input")
-TEXT_ONLY_VIEWS = ("embedding", "text")
+VIEWS = ("words", "grams", "embedding", "joint", "text", "input")
+ENCODER_VIEWS = ("embedding", "joint")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +45,8 @@ class Member(BaseEstimator, ABC):
     """A base model of the stack.
 
     view: the input that it reads. "words" and "grams" are the shared term matrices, or the caller's
-        feature matrix, scaled; "embedding" is the frozen encoder's; "text" is an array of the texts;
-        "input" is the caller's own matrix, or "words" where the caller gave texts.
+        feature matrix, scaled; "embedding" is the frozen encoder's; "joint" sets that beside "grams";
+        "text" is an array of the texts; "input" is the caller's own matrix, or else "words".
     learns_from: "documents", "names" (the taxonomy's names and descriptions) or "both".
     deferred: at prediction time, run only on the documents that are routed to the specialist.
     calibration: "isotonic" or "temperature".
@@ -71,9 +71,13 @@ class Member(BaseEstimator, ABC):
         check_choice("calibration", self.calibration, ("isotonic", "temperature"))
 
     @property
+    def reads_encoder(self) -> bool:
+        return self.view in ENCODER_VIEWS
+
+    @property
     def is_neural(self) -> bool:
-        return self.uses_all_cores or self.view == "embedding"
+        return self.uses_all_cores or self.reads_encoder
 
     @property
     def needs_text(self) -> bool:
-        return self.view in TEXT_ONLY_VIEWS or self.learns_from == "names"
+        return self.reads_encoder or self.view == "text" or self.learns_from == "names"

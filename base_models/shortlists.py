@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from base_models.learners.learner import Scorer, row_blocks
-from hierarchy import NodeScores, Task
+from hierarchy import NodeScores, SettingError, Task
 from hierarchy.arrays import best_columns, kernel
 
 # Reciprocal rank fusion (Cormack et al.), with a small constant: one model's first choice must get in.
@@ -31,10 +31,21 @@ def best_scores(task: Task, scorer: Scorer, X: Any, count: int) -> NodeScores:
     parts = []
     for block in row_blocks(X, len(task.taxonomy)):
         scores = np.ascontiguousarray(scorer.scores(block), np.float32)
+        _check_scores(scorer, scores, (block.shape[0], len(task.taxonomy)))
         best = ranked[best_columns(scores.take(ranked, axis=1), count)]
         kept = _with_ancestors(scores, best, lineages.indptr, lineages.indices)
         parts.append(NodeScores(*kept, len(task.taxonomy)))
     return parts[0] if len(parts) == 1 else NodeScores.concatenate(parts)
+
+
+def _check_scores(scorer: Scorer, scores: np.ndarray, shape: tuple[int, int]) -> None:
+    """A caller's own scorer may give anything, and kernels do not check their bounds."""
+    # NaN fails both comparisons, and a sum of probabilities may round to just over 1.
+    if scores.shape != shape or not (scores.min() >= 0 and scores.max() <= 1.001):
+        raise SettingError(
+            f"{type(scorer).__name__}.scores must give numbers from 0 to 1 for {shape[0]} documents x "
+            f"{shape[1]} nodes, not from {scores.min():.3g} to {scores.max():.3g} in shape {scores.shape}"
+        )
 
 
 def shortlist(task: Task, scores: Sequence[NodeScores], fallback: np.ndarray, count: int) -> NodeScores:

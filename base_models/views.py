@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from base_models.member import ENCODER_VIEWS
 from base_models.neural.encoder import FrozenEncoder
+from base_models.neural.joint import JointFeatures
 from base_models.text.features import TextFeatures
 from hierarchy.arrays import Matrix, as_dense, as_matrix, is_sparse, unit_rows
 from hierarchy.storable import storable
@@ -22,6 +24,7 @@ Views: TypeAlias = dict[str, Any]
 class TextViewer:
     features: TextFeatures
     encoder: FrozenEncoder | None
+    joint: JointFeatures | None = None
 
     @classmethod
     def learn(
@@ -32,17 +35,24 @@ class TextViewer:
         n_documents: int | None = None,
     ) -> tuple[TextViewer, Views]:
         features, terms = TextFeatures.learn(texts.tolist(), language, n_documents)
-        viewer = cls(features, encoder)
-        return viewer, viewer.extend(_text_views(texts, terms), ["embedding"] if encoder else [])
+        views = _text_views(texts, terms)
+        if encoder is None:
+            return cls(features, None), views
+        views["embedding"] = encoder.transform(texts.tolist())
+        viewer = cls(features, encoder, JointFeatures.learn(views["embedding"]))
+        return viewer, viewer.extend(views, ["joint"])
 
     def views(self, texts: np.ndarray) -> Views:
-        """The cheap views; `extend` adds the costly one."""
+        """The cheap views; `extend` adds those that need the encoder."""
         return _text_views(texts, self.features.transform(texts.tolist()))
 
     def extend(self, views: Views, needed: Collection[str]) -> Views:
-        if self.encoder is None or "embedding" not in needed or "embedding" in views:
-            return views
-        return views | {"embedding": self.encoder.transform(views["text"].tolist())}
+        missing = set(ENCODER_VIEWS).intersection(needed).difference(views)
+        if missing and self.encoder is not None and "embedding" not in views:
+            views = views | {"embedding": self.encoder.transform(views["text"].tolist())}
+        if "joint" in missing and self.joint is not None:
+            views = views | {"joint": self.joint.transform(views["grams"], views["embedding"])}
+        return views
 
     def is_blank(self, views: Views) -> np.ndarray:
         """The documents without a known word."""

@@ -45,9 +45,9 @@ def _explain(stack: Stack, precedents: Precedents, X: Any, outcome: Outcome) -> 
     views, taxonomy = stack.viewer.views(X), stack.router.task.taxonomy
     votes = _votes(stack, views, stack.router.standard.models)
     routed = np.flatnonzero(outcome.routed)
-    if stack.deferred and len(routed):
+    if stack.router.deferred and len(routed):
         for row, more in zip(
-            routed.tolist(), _votes(stack, view_rows(views, routed), stack.deferred), strict=True
+            routed.tolist(), _votes(stack, view_rows(views, routed), stack.router.deferred), strict=True
         ):
             votes[row] |= more
     similar = _precedents(stack, precedents, views)

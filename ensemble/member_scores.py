@@ -37,7 +37,7 @@ def encoder_mark(member: Member, frozen: FrozenEncoder | None) -> Any:
     """Stands for the encoder that a member reads. Other weights can come under the same name."""
     if isinstance(member, FineTunedClassifier):
         return Checkpoint.load(str(member.encoder)).fingerprint()
-    return (frozen.fingerprint, frozen.max_tokens) if frozen and member.view == "embedding" else None
+    return (frozen.fingerprint, frozen.max_tokens) if frozen and member.reads_encoder else None
 
 
 @dataclass(eq=False)
@@ -80,7 +80,7 @@ class MemberScores:
         self, crossed: dict[str, Member], whole: dict[str, Member], keys: dict[tuple[str, str], str]
     ) -> None:
         recipe, members = self.recipe, crossed | whole
-        if all(member.view != "embedding" for member in members.values()):
+        if not any(member.reads_encoder for member in members.values()):
             recipe = replace(recipe, encoder=None)
         viewer, training = training_set(recipe, self.task, self.documents, self.folds)
         with thread_limit(recipe.n_jobs):

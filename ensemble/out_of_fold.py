@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from threading import Lock
 from typing import Any
 
@@ -14,6 +14,7 @@ from base_models.learners.learner import Scorer
 from base_models.member import Member
 from ensemble.cluster import has_scheduler, run_on_cluster
 from ensemble.fits import Fit, TimedScores
+from ensemble.panel import Panel
 from ensemble.training_set import TrainingSet
 from ensemble.workers import run_in_turn, run_jobs
 from hierarchy import LabelSets, NodeScores, Task
@@ -33,6 +34,7 @@ class ScoreBank:
     scores: dict[str, NodeScores]
     calibrations: dict[str, str] = field(default_factory=dict)
 
+    @cached_property
     def node_sizes(self) -> np.ndarray:
         """Documents under each node: row f leaves out fold f, and the last row counts all."""
         closed = self.task.taxonomy.close(self.labels)
@@ -42,6 +44,24 @@ class ScoreBank:
         ]
         total = np.sum(inside, axis=0)
         return np.vstack([total - np.array(inside), total]).astype(np.float32)
+
+    def sample(self, count: int, seed: int) -> np.ndarray:
+        """A mask of `count` random documents, or of all where there are no more."""
+        return np.random.default_rng(seed).permutation(len(self.folds)) < count
+
+    def panel(
+        self, calibrated: Mapping[str, NodeScores], rows: np.ndarray, width: int, context: Any = None
+    ) -> Panel:
+        """What the models in `calibrated` say of some documents. `context` has a row for every document."""
+        return Panel.of(
+            self.task,
+            {name: self.scores[name][rows] for name in calibrated},
+            {name: scores[rows] for name, scores in calibrated.items()},
+            self.node_sizes,
+            self.folds[rows],
+            width,
+            None if context is None else context[rows],
+        )
 
     @property
     def n_folds(self) -> int:

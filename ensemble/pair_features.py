@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
+from base_models.shortlists import ranked_nodes
 from ensemble.panel import Panel
-from hierarchy import NodeScores
+from hierarchy import LabelSets, NodeScores
 from hierarchy.arrays import kernel, logit, sigmoid
 from hierarchy.decoding import parent_entries
 
 FLOOR = 1e-4
 WIDEST_GAP = 8.0
+# A node with this many documents is half small.
+SMALL_NODE = 5
+# How much more than a large node's pairs those of an empty node count in a regression.
+LINEAR_SMALL_NODE_BONUS = 3
+MAX_LINEAR_PAIRS = 150_000
 
 
 class Pairs:
@@ -19,8 +25,8 @@ class Pairs:
     def __init__(self, panel: Panel) -> None:
         task, candidates = panel.task, panel.candidates
         self.panel = panel
-        self.entries = np.flatnonzero(task.multi_label | task.assignable[candidates.nodes])
-        self.scores = candidates.where(task.multi_label | task.assignable[candidates.nodes])
+        judged = ranked_nodes(task)[candidates.nodes]
+        self.entries, self.scores = np.flatnonzero(judged), candidates.where(judged)
         self.levels = task.taxonomy.levels[self.scores.nodes]
         self.parents = parent_entries(task.taxonomy, candidates)
         # A pair's rivals: all its document's pairs for one label, those of its level for several.
@@ -30,20 +36,51 @@ class Pairs:
         self.odds = logit(panel.raw[self.entries])
         self.gaps = _leads(self.odds, self.contests)
         self.mean = panel.calibrated.mean(axis=1)
+        self.sizes = panel.sizes[self.entries]
+        self.smallness = SMALL_NODE / (SMALL_NODE + self.sizes)
+
+    def among(self, labels: LabelSets) -> np.ndarray:
+        """The pairs that are right, given most specific labels."""
+        task = self.panel.task
+        return self.scores.among(task.taxonomy.close(labels) if task.multi_label else labels)
+
+    def can_teach(self, right: np.ndarray) -> bool:
+        """Where no fold could know another's labels, the pairs would teach us to contradict the models."""
+        return bool(self.sizes[right].any())
+
+    def linear_sample(
+        self, right: np.ndarray, weights: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Enough pairs for a few dozen coefficients, and their weights: the likely, and some of the rest."""
+        likely = right | (self.mean[self.entries] > 0.02)
+        chances = np.where(likely, 1, 0.1) if len(right) > 20_000 else np.ones(len(right))
+        share = min(1, MAX_LINEAR_PAIRS / chances.sum())
+        sample = np.flatnonzero(np.random.default_rng(seed).random(len(right)) < chances * share)
+        return sample, self.weights(sample, weights, LINEAR_SMALL_NODE_BONUS) / chances[sample]
+
+    def weights(self, pairs: np.ndarray, of_documents: np.ndarray, small_node_bonus: float) -> np.ndarray:
+        """Macro F1 rests on small nodes. A weight that ignores the truth leaves probabilities unbiased."""
+        return of_documents[self.scores.rows[pairs]] * (1 + small_node_bonus * self.smallness[pairs])
+
+    def calibrated_odds(self, pairs: np.ndarray | slice) -> np.ndarray:
+        return logit(self.panel.calibrated[self.entries[pairs]], FLOOR)
+
+    def bounded_gaps(self, pairs: np.ndarray | slice) -> np.ndarray:
+        # Unlike `maximum`, `fmax` also replaces NaN.
+        return np.minimum(np.fmax(self.gaps[pairs], -WIDEST_GAP), WIDEST_GAP)
 
     def linear_features(self) -> np.ndarray:
         """Inputs without gaps, for the first stage."""
-        panel, entries = self.panel, self.entries
-        sizes = panel.sizes[entries]
+        entries = self.entries
         return np.column_stack(
             [
-                logit(panel.calibrated[entries], FLOOR),
-                np.clip(np.nan_to_num(self.gaps, nan=-WIDEST_GAP), -WIDEST_GAP, WIDEST_GAP),
+                self.calibrated_odds(slice(None)),
+                self.bounded_gaps(slice(None)),
                 logit(self.mean[entries], FLOOR),
                 logit(self._at_parent(self.mean, 1.0)[entries], FLOOR),
                 logit(_best_child(self.mean, self.parents)[entries], FLOOR),
-                np.log1p(sizes),
-                1 / (1 + sizes),
+                np.log1p(self.sizes),
+                1 / (1 + self.sizes),
                 self.scores.values,
             ]
         )

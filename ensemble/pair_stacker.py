@@ -17,10 +17,12 @@ from hierarchy.logistic import Logistic
 from hierarchy.settings import check_integer, check_number
 from hierarchy.storable import storable
 
-# Pairs that the first stage puts below these log odds, about 1 in 90, keep its estimate.
+# Pairs that the first stage puts below these log odds, about 1 in 90, keep its estimate. It knows small
+# nodes less well, so theirs must be further down.
 HOPELESS = -4.5
+SMALL_NODE_GRACE = 1.5
+TREE_SMALL_NODE_BONUS = 10
 LINEAR_PENALTY = 20.0
-MAX_LINEAR_PAIRS = 150_000
 MIN_TREE_DOCUMENTS = 200
 
 
@@ -35,7 +37,7 @@ class PairCombiner:
     def probabilities(self, panel: Panel) -> NodeScores:
         pairs = Pairs(panel)
         margins = self.linear.margins(pairs.linear_features())
-        kept = np.flatnonzero(margins > HOPELESS)
+        kept = _hopeful(pairs, margins)
         if self.trees and len(kept):
             margins[kept] += self._booster.predict(
                 pairs.tree_features(margins, kept), raw_score=True, num_threads=1
@@ -55,7 +57,7 @@ class PairStacker(BaseEstimator):
     most pairs, which spares the trees most of their work.
     """
 
-    def __init__(self, n_trees: int = 120, learning_rate: float = 0.06, n_leaves: int = 24) -> None:
+    def __init__(self, n_trees: int = 120, learning_rate: float = 0.1, n_leaves: int = 24) -> None:
         self.n_trees = n_trees
         self.learning_rate = learning_rate
         self.n_leaves = n_leaves
@@ -67,32 +69,24 @@ class PairStacker(BaseEstimator):
 
     def learn(self, panel: Panel, labels: LabelSets, weights: np.ndarray, seed: int) -> PairCombiner:
         pairs = Pairs(panel)
-        right = pairs.scores.among(panel.task.taxonomy.close(labels) if panel.task.multi_label else labels)
-        pair_weights = weights[pairs.scores.rows]
-        inputs = pairs.linear_features()
-        n_models = len(panel.models)
+        right, inputs, n_models = pairs.among(labels), pairs.linear_features(), len(panel.models)
         prior = np.where(np.arange(inputs.shape[1]) < n_models, 1 / n_models, 0)
-        if not panel.sizes[pairs.entries][right].any():
-            # No fold could know another's labels, which would teach us to contradict the models.
+        if not pairs.can_teach(right):
             return PairCombiner(Logistic(prior.astype(np.float32), 0.0), "")
-        # A few dozen coefficients need no more pairs than this: keep the likely ones, and sample the rest.
-        likely = right | (pairs.mean[pairs.entries] > 0.02)
-        chances = np.where(likely, 1, 0.1) if len(right) > 20_000 else np.ones(len(right))
-        share = min(1, MAX_LINEAR_PAIRS / chances.sum())
-        sample = np.random.default_rng(seed).random(len(right)) < chances * share
-        linear = Logistic.learn(
-            inputs[sample], right[sample], (pair_weights / chances)[sample], prior, LINEAR_PENALTY
-        )
+        sample, sample_weights = pairs.linear_sample(right, weights, seed)
+        linear = Logistic.learn(inputs[sample], right[sample], sample_weights, prior, LINEAR_PENALTY)
         margins = linear.margins(inputs)
-        kept = np.flatnonzero(margins > HOPELESS)
+        kept = _hopeful(pairs, margins)
         if not self.n_trees or len(panel) < MIN_TREE_DOCUMENTS or not len(kept):
             return PairCombiner(linear, "")
         settings = {
             "objective": "binary",
             "learning_rate": self.learning_rate,
             "num_leaves": self.n_leaves,
-            "min_sum_hessian_in_leaf": 5,
-            "lambda_l2": 50,
+            "min_sum_hessian_in_leaf": 2,
+            "lambda_l2": 20,
+            # Random cut points overfit less where a few pairs of small nodes weigh much.
+            "extra_trees": True,
             "feature_fraction": 0.4,
             "max_bin": 63,
             "seed": seed,
@@ -101,10 +95,15 @@ class PairStacker(BaseEstimator):
             "deterministic": True,
             "verbosity": -1,
         }
+        tree_weights = pairs.weights(kept, weights, TREE_SMALL_NODE_BONUS)
         data = lightgbm.Dataset(
             pairs.tree_features(margins, kept),
             right[kept],
-            weight=pair_weights[kept],
+            weight=tree_weights / tree_weights.mean(),
             init_score=margins[kept],
         )
         return PairCombiner(linear, lightgbm.train(settings, data, self.n_trees).model_to_string())
+
+
+def _hopeful(pairs: Pairs, margins: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(margins > HOPELESS - SMALL_NODE_GRACE * pairs.smallness)

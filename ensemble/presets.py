@@ -1,5 +1,7 @@
 """The named lists of base models."""
 
+from functools import partial
+
 import numpy as np
 
 from base_models import (
@@ -7,6 +9,7 @@ from base_models import (
     BaseModel,
     CentroidClassifier,
     CentroidFeaturesClassifier,
+    CoverageClassifier,
     FineTunedClassifier,
     Learner,
     LinearSVMClassifier,
@@ -27,6 +30,9 @@ PRESETS = ("lexical", "fast", "neural", "full")
 # These cost the most for each document and sibling: too much for a flat list of thousands of codes.
 NARROW_MODELS = ("top_down_adaboost", "logistic", "key_term_svm")
 MAX_SIBLINGS = 256
+# These learn every document against every leaf.
+FLAT_MODELS = ("flat_svm", "centroid_knn")
+MAX_LEAVES = 4096
 
 
 class PresetName(str):
@@ -34,23 +40,28 @@ class PresetName(str):
 
 
 def suits(name: str, taxonomy: Taxonomy) -> bool:
+    if name in FLAT_MODELS:
+        return np.count_nonzero(taxonomy.is_leaf) <= MAX_LEAVES
     widest = max(np.count_nonzero(taxonomy.levels == 0), np.diff(taxonomy.child_matrix.indptr).max())
     return name not in NARROW_MODELS or bool(widest <= MAX_SIBLINGS)
 
 
 def _lexical() -> dict[str, Member]:
+    svm = partial(LinearSVMClassifier, intercept_scaling=0.5)
     return {
-        "top_down_svm": BaseModel(LinearSVMClassifier(3.0), "top_down", view="grams"),
-        "key_term_svm": BaseModel(LinearSVMClassifier(2.0, weigh_terms=True), "top_down", view="grams"),
+        "top_down_svm": BaseModel(svm(3.0), "top_down", view="grams"),
+        "key_term_svm": BaseModel(svm(2.0, weigh_terms=True), "top_down", view="grams"),
         "top_down_adaboost": BaseModel(AdaBoostMHClassifier(), "top_down"),
-        "flat_svm": BaseModel(LinearSVMClassifier(weigh_terms=True)),
+        "flat_svm": BaseModel(svm(weigh_terms=True)),
         "logistic": BaseModel(LogisticClassifier(), "top_down"),
         # Climbing to a minimum confidence adds nothing under a stacker, and costs a second search.
         "mlac": BaseModel(MLACClassifier(min_confidence=0.0)),
         "knn": BaseModel(NeighboursClassifier(), view="grams", deferred=True),
         "centroid": BaseModel(CentroidClassifier(), view="grams"),
         "centroid_knn": BaseModel(CentroidFeaturesClassifier(NeighboursClassifier()), deferred=True),
+        "known_words": BaseModel(CoverageClassifier()),
         "node_names": node_name_similarity(),
+        "name_words": BaseModel(CoverageClassifier("target"), learns_from="names"),
     }
 
 
@@ -60,11 +71,16 @@ def _fast() -> dict[str, Member]:
 
 
 def _frozen_encoder() -> dict[str, Member]:
-    def head(learner: Learner, architecture: str = "leaves", calibration: str = "isotonic") -> Member:
-        return BaseModel(learner, architecture, view="embedding", deferred=True, calibration=calibration)
+    def head(learner: Learner) -> Member:
+        return BaseModel(learner, view="embedding", deferred=True)
+
+    def svm(C: float, view: str) -> Member:
+        learner = LinearSVMClassifier(C, intercept_scaling=0.5, tol=0.1)
+        return BaseModel(learner, "top_down", view=view, deferred=True, calibration="temperature")
 
     return {
-        "encoder_svm": head(LinearSVMClassifier(tol=0.1), "top_down", "temperature"),
+        "encoder_svm": svm(1.0, "embedding"),
+        "joint_svm": svm(3.0, "joint"),
         "encoder_knn": head(WhitenedClassifier(NeighboursClassifier(sharpness=5.0), shrinkage=0.6)),
         "encoder_centroid": head(WhitenedClassifier(shrinkage=0.5)),
         "encoder_names": node_name_similarity("embedding", deferred=True),
@@ -90,4 +106,4 @@ def preset_folds(preset: str) -> int:
 
 
 def preset_stacker(preset: str) -> PairStacker:
-    return PairStacker(n_trees=40, learning_rate=0.15, n_leaves=16) if preset == "fast" else PairStacker()
+    return PairStacker(n_trees=40, learning_rate=0.25, n_leaves=16) if preset == "fast" else PairStacker()

@@ -64,7 +64,7 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
                 member.check_settings()
         except SettingError as error:
             raise SettingError(f"base model {name!r}: {error}") from error
-    embeds = has_text and any(member.view == "embedding" for member in members.values())
+    embeds = has_text and any(member.reads_encoder for member in members.values())
     return Recipe(
         members,
         given["language"],

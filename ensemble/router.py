@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from detector import DifficultyDetector, Votes, wrong_answers
 from detector.difficulty_detector import Description, FittedDetector
 from ensemble.calibration import Calibrator
+from ensemble.idle_models import MAX_DOCUMENTS, idle_models
 from ensemble.out_of_fold import ScoreBank
+from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Stacker
 from ensemble.routing import Routing, RoutingReport, balanced_sample, choose_cut, nothing_routed
 from ensemble.stage import Stage, StageSettings
 from ensemble.verdict import Verdict
+from ensemble.workers import run_jobs
 from hierarchy import NodeScores, Task
 from hierarchy.metrics import document_f1
 from hierarchy.storable import storable
@@ -70,12 +74,11 @@ class Router:
     def learn(cls, settings: RouterSettings, bank: ScoreBank) -> tuple[Router, Outcome]:
         """The router, and its out-of-fold outcome on the bank's documents."""
         routing, taxonomy = settings.routing, bank.task.taxonomy
-        truth, calibrators, calibrated = taxonomy.close(bank.labels), {}, {}
-        for name, scores in bank.scores.items():
-            calibrators[name], calibrated[name] = Calibrator.learn(
-                taxonomy, scores, truth, bank.weights, bank.folds, bank.calibrations.get(name, "isotonic")
-            )
-        standard, verdict = Stage.learn(settings.standard, bank, calibrated)
+        calibrators, calibrated = _calibrate(bank, settings.standard.n_jobs)
+        idle = _idle_models(settings, bank, calibrated)
+        calibrated = {name: scores for name, scores in calibrated.items() if name not in idle}
+        voters = tuple(name for name in settings.standard.models if name not in idle)
+        standard, verdict = Stage.learn(replace(settings.standard, models=voters), bank, calibrated)
         errors = wrong_answers(taxonomy, bank.labels, verdict.answers, settings.standard.right_f1)
         detector = settings.detector.fit(
             Votes(bank.task, {name: calibrated[name] for name in standard.models}),
@@ -90,13 +93,13 @@ class Router:
         difficulty = detector.out_of_fold_.astype(np.float32)
         if routing.cut is None:
             return router, router._outcome(verdict, difficulty)
-        if routing.cut == "validated" and (reason := _reason_not_to_route(settings, bank)):
+        if routing.cut == "validated" and (reason := _reason_not_to_route(settings, bank, idle)):
             router = replace(router, report=nothing_routed(reason))
             return router, router._outcome(verdict, difficulty)
 
         width = settings.wide if routing.informed else standard.width
         specialist, second = Stage.learn(
-            replace(settings.standard, stacker=settings.specialist, models=tuple(bank.scores), width=width),
+            replace(settings.standard, stacker=settings.specialist, models=tuple(calibrated), width=width),
             bank,
             calibrated,
             router._context(detector.description_),
@@ -115,6 +118,17 @@ class Router:
     def task(self) -> Task:
         return self.standard.decoder.task
 
+    @property
+    def deferred(self) -> list[str]:
+        """The models that only the specialist reads."""
+        read = () if self.specialist is None else self.specialist.models
+        return [name for name in read if name not in self.standard.models]
+
+    @property
+    def idle(self) -> list[str]:
+        """The models that no stage reads."""
+        return [name for name in self.calibrators if name not in (*self.standard.models, *self.deferred)]
+
     def calibrate(self, raw: Scores) -> dict[str, NodeScores]:
         return {
             name: self.calibrators[name].apply(self.task.taxonomy, scores) for name, scores in raw.items()
@@ -129,8 +143,12 @@ class Router:
 
         def ask_specialist(routed: np.ndarray) -> Verdict:
             assert self.specialist is not None
-            own = {name: scores[routed] for name, scores in raw.items()} | dict(score_deferred(routed))
-            return self.specialist.judge(own, self.calibrate(own), self._context(description)[routed])
+            more = score_deferred(routed)
+            return self.specialist.judge(
+                {**_rows(raw, routed), **more},
+                _rows(calibrated, routed) | self.calibrate(more),
+                self._context(description)[routed],
+            )
 
         return self._outcome(verdict, difficulty, ask_specialist)
 
@@ -158,14 +176,44 @@ class Router:
         return Outcome(verdict, confidence, difficulty, routed)
 
 
-def _reason_not_to_route(settings: RouterSettings, bank: ScoreBank) -> str:
+def _rows(scores: Scores, documents: np.ndarray) -> dict[str, NodeScores]:
+    return {name: own[documents] for name, own in scores.items()}
+
+
+def _calibrate(bank: ScoreBank, n_jobs: int | None) -> tuple[dict[str, Calibrator], dict[str, NodeScores]]:
+    taxonomy = bank.task.taxonomy
+    truth = taxonomy.close(bank.labels)
+
+    def learn(name: str) -> tuple[Calibrator, NodeScores]:
+        method = bank.calibrations.get(name, "isotonic")
+        return Calibrator.learn(taxonomy, bank.scores[name], truth, bank.weights, bank.folds, method)
+
+    results = run_jobs([partial(learn, name) for name in bank.scores], n_jobs, "Calibration")
+    calibrators, scores = zip(*results, strict=True)
+    return dict(zip(bank.scores, calibrators, strict=True)), dict(zip(bank.scores, scores, strict=True))
+
+
+def _idle_models(settings: RouterSettings, bank: ScoreBank, calibrated: Scores) -> set[str]:
+    standard = settings.standard
+    # What a caller's own stage would make of a model is beyond us to judge.
+    are_ours = all(isinstance(own, PairStacker) for own in (standard.stacker, settings.specialist))
+    if not (settings.routing.skip_idle and are_ours) or settings.detector.meta_features:
+        return set()
+    rows = bank.sample(MAX_DOCUMENTS, standard.seed)
+    panel = bank.panel(calibrated, rows, standard.width)
+    return idle_models(panel, bank.labels[rows], bank.weights[rows], standard.models, standard.seed)
+
+
+def _reason_not_to_route(settings: RouterSettings, bank: ScoreBank, idle: set[str]) -> str:
     if len(bank.folds) < MIN_DOCUMENTS_TO_ROUTE:
         return "there are too few documents to validate a cut"
     own_specialist = settings.specialist is not settings.standard.stacker
     differs = settings.routing.needs_no_deferral(own_specialist, bool(settings.detector.meta_features))
-    if not differs and len(settings.standard.models) == len(bank.scores):
-        return "no base model is deferred, so a specialist would know no more than the standard stacker"
-    return ""
+    deferred = set(bank.scores).difference(settings.standard.models)
+    if differs or deferred - idle:
+        return ""
+    cause = "the deferred models add nothing" if deferred else "no base model is deferred"
+    return f"{cause}, so a specialist would know no more than the standard stacker"
 
 
 def _margins(routing: Routing, stage: Stage, verdict: Verdict) -> np.ndarray | None:

@@ -30,6 +30,8 @@ class Routing:
     defer: whether deferred models are left to the specialist; if not, all run on every document.
     cut: documents whose difficulty is above it are routed. "validated" chooses it out of fold; None
         trains no specialist.
+    skip_idle: whether base models that add nothing out of fold are left out of predictions. All stay where
+        the caller gives a stacker, a specialist or meta-features of another kind than ours.
     """
 
     target: str = "stacker_errors"
@@ -39,10 +41,13 @@ class Routing:
     described: bool = False
     defer: bool = True
     cut: float | str | None = "validated"
+    skip_idle: bool = True
 
     def __post_init__(self) -> None:
         check_choice("target", self.target, ("stacker_errors", "majority"))
         check_choice("sample", self.sample, ("all", "balanced"))
+        for name in ("margins", "informed", "described", "defer", "skip_idle"):
+            check_choice(name, getattr(self, name), (True, False))
         if self.cut not in (None, "validated"):
             check_number("cut", self.cut, 0, 1)
 
@@ -55,8 +60,10 @@ class Routing:
 
 ROUTINGS = {
     "validated": Routing(),
-    "published": Routing("majority", margins=False, sample="balanced", informed=False, defer=False, cut=0.5),
-    "off": Routing(defer=False, cut=None),
+    "published": Routing(
+        "majority", margins=False, sample="balanced", informed=False, defer=False, cut=0.5, skip_idle=False
+    ),
+    "off": Routing(defer=False, cut=None, skip_idle=False),
 }
 
 

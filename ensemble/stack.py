@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -15,7 +15,7 @@ from base_models.neural.checkpoint import require_neural_extra
 from base_models.shortlists import best_scores
 from base_models.views import MatrixViewer, TextViewer, Views
 from ensemble.router import Outcome, Router
-from ensemble.workers import run_in_turn, run_jobs
+from ensemble.workers import Result, run_in_turn, run_jobs
 from hierarchy import NodeScores
 from hierarchy.storable import storable
 
@@ -42,16 +42,26 @@ class Stack:
 
     def predict(self, X: Any, n_jobs: int | None) -> tuple[Outcome, np.ndarray]:
         """The outcome, and a mask of the documents that hold nothing known."""
-        starts = range(0, X.shape[0], BATCH_SIZE)
-        jobs = [partial(self._predict_batch, X[start : start + BATCH_SIZE]) for start in starts]
-        run = run_jobs
-        if any(member.is_neural for member in self.members.values()):
-            require_neural_extra()
-            # The thread limit reaches only libraries that are already loaded.
-            import_module("torch")
-            run = run_in_turn
-        outcomes, blanks = zip(*run(jobs, n_jobs, "Predicting"), strict=True)
+        names = [*self.router.standard.models, *self.router.deferred]
+        outcomes, blanks = zip(*self.in_batches(self._predict, X, names, n_jobs, "Predicting"), strict=True)
         return Outcome.concatenate(list(outcomes)), np.concatenate(blanks)
+
+    def in_batches(
+        self,
+        work: Callable[[Any], Result],
+        X: Any,
+        names: Iterable[str],
+        n_jobs: int | None,
+        description: str,
+    ) -> list[Result]:
+        """The result for each batch of `X`, of work that runs the named members."""
+        jobs = [partial(work, X[start : start + BATCH_SIZE]) for start in range(0, X.shape[0], BATCH_SIZE)]
+        if not any(self.members[name].is_neural for name in names):
+            return run_jobs(jobs, n_jobs, description)
+        require_neural_extra()
+        # The thread limit reaches only libraries that are already loaded.
+        import_module("torch")
+        return run_in_turn(jobs, n_jobs, description)
 
     def raw_scores(self, views: Views, names: Iterable[str]) -> dict[str, NodeScores]:
         members = {name: self.members[name] for name in names}
@@ -61,15 +71,11 @@ class Stack:
             name: best_scores(task, own.scorer, views[own.view], self.count) for name, own in members.items()
         }
 
-    @property
-    def deferred(self) -> list[str]:
-        return [name for name in self.members if name not in self.router.standard.models]
-
-    def _predict_batch(self, X: Any) -> tuple[Outcome, np.ndarray]:
+    def _predict(self, X: Any) -> tuple[Outcome, np.ndarray]:
         views = self.viewer.views(X)
 
         def score_deferred(routed: np.ndarray) -> dict[str, NodeScores]:
-            return self.raw_scores(view_rows(views, routed), self.deferred) if self.deferred else {}
+            return self.raw_scores(view_rows(views, routed), self.router.deferred)
 
         outcome = self.router.predict(self.raw_scores(views, self.router.standard.models), score_deferred)
         return outcome, self.viewer.is_blank(views)

@@ -10,6 +10,7 @@ import numpy as np
 
 from detector import wrong_answers
 from ensemble.out_of_fold import ScoreBank
+from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Combiner, Panel, Stacker
 from ensemble.verdict import Verdict, consistent
 from ensemble.workers import run_jobs
@@ -18,6 +19,9 @@ from hierarchy.arrays import sigmoid
 from hierarchy.decoding import Decoder
 from hierarchy.logistic import Logistic
 from hierarchy.storable import storable
+
+MAX_DOCUMENTS = 30_000
+BLOCK_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -58,22 +62,33 @@ class Stage:
         That verdict comes from two stackers, each trained on every other fold: together they cost one
         more fit, where one for each fold would cost four.
         """
-        task, sizes = bank.task, bank.node_sizes()
-        raw = {name: bank.scores[name] for name in settings.models}
-        panel = Panel.of(task, raw, calibrated, sizes, bank.folds, settings.width, context)
-        everyone, odd = np.ones(len(panel), bool), bank.folds % 2 == 1
+        task, own = bank.task, {name: calibrated[name] for name in settings.models}
+        # The pair stacker has little more to learn from further documents, whose pairs would fill memory.
+        most = MAX_DOCUMENTS if isinstance(settings.stacker, PairStacker) else len(bank.folds)
+        taught = bank.sample(most, settings.seed)
+        panel = bank.panel(own, taught, settings.width, context)
+        documents, rest = np.flatnonzero(taught), np.flatnonzero(~taught)
+        everyone, odd = np.ones(len(panel), bool), bank.folds[taught] % 2 == 1
 
         def learn(rows: np.ndarray) -> Combiner:
-            if sample is not None and (rows & sample).any():
-                rows = rows & sample
-            return settings.stacker.learn(panel[rows], bank.labels[rows], bank.weights[rows], settings.seed)
+            if sample is not None and (rows & sample[taught]).any():
+                rows = rows & sample[taught]
+            chosen = documents[rows]
+            return settings.stacker.learn(
+                panel[rows], bank.labels[chosen], bank.weights[chosen], settings.seed
+            )
 
         def cross(rows: np.ndarray) -> NodeScores:
             return learn(~rows).probabilities(panel[rows])
 
+        def judge(block: np.ndarray) -> NodeScores:
+            return combiner.probabilities(bank.panel(own, block, settings.width, context))
+
         jobs: list = [partial(learn, everyone), partial(cross, odd), partial(cross, ~odd)]
-        combiner, *halves = run_jobs(jobs, settings.n_jobs, "Stacker")
-        output = NodeScores.concatenate(halves, [np.flatnonzero(odd), np.flatnonzero(~odd)])
+        combiner, *parts = run_jobs(jobs, settings.n_jobs, "Stacker")
+        blocks = [rest[start : start + BLOCK_SIZE] for start in range(0, len(rest), BLOCK_SIZE)]
+        parts += run_jobs([partial(judge, block) for block in blocks], settings.n_jobs, "Other documents")
+        output = NodeScores.concatenate(parts, [documents[odd], documents[~odd], *blocks])
         decoder = replace(
             Decoder.learn(task, consistent(task, output), bank.labels, settings.favour),
             max_labels=settings.max_labels,
@@ -82,7 +97,8 @@ class Stage:
         right = ~wrong_answers(task.taxonomy, bank.labels, verdict.answers, settings.right_f1)
         prior = np.eye(verdict.margins.shape[1])[0 if settings.right_f1 == 1 else 1]
         certainty = Logistic.learn(verdict.margins, right, bank.weights, prior, 2.0)
-        return cls(settings.models, settings.width, sizes[-1:], combiner, decoder, certainty), verdict
+        sizes = bank.node_sizes[-1:]
+        return cls(settings.models, settings.width, sizes, combiner, decoder, certainty), verdict
 
     def judge(
         self,

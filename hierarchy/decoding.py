@@ -11,7 +11,7 @@ from hierarchy.scores import NodeScores
 from hierarchy.storable import storable
 from hierarchy.task import Task
 from hierarchy.taxonomy import Taxonomy
-from hierarchy.thresholds import size_thresholds
+from hierarchy.thresholds import favoured_thresholds
 
 # For one label: how much more a node counts for being small. At 0 all count alike, as in micro F1.
 SMALL_NODE_WEIGHTS = {"balance": 1.0, "micro": 0.0, "macro": 20.0}
@@ -45,7 +45,7 @@ class Decoder:
         """The decoder for one of FAVOURS, from out-of-fold probabilities."""
         truth = task.taxonomy.close(labels)
         if task.multi_label:
-            return cls(task, size_thresholds(probabilities, truth, favour))
+            return cls(task, favoured_thresholds(probabilities, truth, favour))
         # Summing along paths would favour deep labels over inner ones, and means nothing on one level.
         if favour == "exact" or task.inner_nodes or (favour != "macro" and task.taxonomy.depth == 1):
             return cls.at(task)

@@ -22,12 +22,15 @@ class LinearLearner(Learner):
     C: the inverse strength of the L2 penalty.
     weigh_terms: first scale each term by how well it tells the targets apart, which suits labels that a
         few key words decide.
+    intercept_scaling: the value of the constant feature that stands for the bias. Under 1 the bias is
+        penalised more, and the solver needs fewer passes.
     tol: the solver stops when a pass moves the margins by less than this, as a root mean square.
     prune: weights this small or smaller are dropped, which shrinks the model several times.
     """
 
     C: float
     weigh_terms: bool
+    intercept_scaling: float
     tol: float
     prune: float
 
@@ -37,6 +40,7 @@ class LinearLearner(Learner):
     def check_settings(self) -> None:
         check_number("C", self.C, 0, exclusive=True)
         check_choice("weigh_terms", self.weigh_terms, (True, False))
+        check_number("intercept_scaling", self.intercept_scaling, 0, exclusive=True)
         check_number("tol", self.tol, 0, exclusive=True)
         check_number("prune", self.prune, 0)
 
@@ -57,13 +61,15 @@ class LinearLearner(Learner):
         n_features, n_targets = rows.shape[1], Y.shape[1]
         parts, squares = (rows.indptr, rows.indices, rows.data), row_lengths(rows) ** 2
         costs = weights.astype(np.float64) * self.C
+        settings = (self._logistic, float(self.intercept_scaling), float(self.tol))
         width = min(BLOCK_WIDTH, -(-n_targets // 8) * 8)
         block_weights = np.zeros((n_features, width), np.float32)
+        Y = Y.tocsc() if n_targets > width else Y
         blocks, biases = [], []
         for start in range(0, n_targets, width):
-            marks = (Y if n_targets <= width else Y[:, start : start + width]).toarray()
+            marks = (Y[:, start : start + width] if n_targets > width else Y).toarray(order="C")
             signs, bias = np.where(marks, np.int8(1), np.int8(-1)), np.zeros(width, np.float32)
-            solve_block(parts, squares, signs, costs, self._logistic, float(self.tol), block_weights, bias)
+            solve_block(parts, squares, signs, costs, *settings, block_weights, bias)
             kept = take_weights(block_weights, float(self.prune))
             blocks.append(sparse.csr_array(kept, shape=(n_features, marks.shape[1])))
             biases.append(bias[: marks.shape[1]])
@@ -79,10 +85,17 @@ class LinearSVMClassifier(LinearLearner):
     _slope = 3.0
 
     def __init__(
-        self, C: float = 1.0, *, weigh_terms: bool = False, tol: float = 0.05, prune: float = 0.005
+        self,
+        C: float = 1.0,
+        *,
+        weigh_terms: bool = False,
+        intercept_scaling: float = 1.0,
+        tol: float = 0.05,
+        prune: float = 0.005,
     ) -> None:
         self.C = C
         self.weigh_terms = weigh_terms
+        self.intercept_scaling = intercept_scaling
         self.tol = tol
         self.prune = prune
 
@@ -95,9 +108,16 @@ class LogisticClassifier(LinearLearner):
     _slope = 1.0
 
     def __init__(
-        self, C: float = 20.0, *, weigh_terms: bool = False, tol: float = 0.1, prune: float = 0.02
+        self,
+        C: float = 20.0,
+        *,
+        weigh_terms: bool = False,
+        intercept_scaling: float = 1.0,
+        tol: float = 0.1,
+        prune: float = 0.02,
     ) -> None:
         self.C = C
         self.weigh_terms = weigh_terms
+        self.intercept_scaling = intercept_scaling
         self.tol = tol
         self.prune = prune

@@ -19,6 +19,7 @@ def solve_block(
     signs: np.ndarray,
     costs: np.ndarray,
     logistic: bool,
+    constant: float,
     tolerance: float,
     weights: np.ndarray,
     bias: np.ndarray,
@@ -26,7 +27,7 @@ def solve_block(
     """Learn `weights` (features, width) and `bias` (width) in place, from zeros.
 
     `X` holds CSR parts and `squares` its rows' squared lengths. `signs` has shape (documents, targets),
-    with at most `width` targets. The bias is the weight of a constant feature of 1.
+    with at most `width` targets. The bias comes from one more feature, whose value is `constant`.
     """
     indptr, features, values = X
     n_documents, n_targets = signs.shape
@@ -41,7 +42,7 @@ def solve_block(
             row = order[at]
             start, end = indptr[row], indptr[row + 1]
             _margins(features, values, start, end, weights, bias, margins)
-            curvature, cost = squares[row] + 1, costs[row]
+            curvature, cost = squares[row] + constant**2, costs[row]
             n_steps, last, slack = 0, 0, np.inf
             for target in range(n_targets):
                 dual, margin = duals[row, target], signs[row, target] * margins[target]
@@ -54,7 +55,7 @@ def solve_block(
                 else:
                     updated = max(dual - (margin - 1 + dual / (2 * cost)) / (curvature + 1 / (2 * cost)), 0.0)
                 duals[row, target], steps[target] = updated, signs[row, target] * (updated - dual)
-                bias[target] += steps[target]
+                bias[target] += steps[target] * constant**2
                 violations += ((updated - dual) * curvature) ** 2
                 n_steps, last = n_steps + 1, target
             n_moves += n_steps

@@ -111,7 +111,7 @@ class Objective:
             for name in banks.members
         }
         seconds = sum(share * banks.document_seconds[name] for name, share in shares.items())
-        if embedded := [share for name, share in shares.items() if banks.members[name].view == "embedding"]:
+        if embedded := [share for name, share in shares.items() if banks.members[name].reads_encoder]:
             seconds += max(embedded) * self._embedding_seconds
         rows = _spread(len(banks.ids), TIMED_DOCUMENTS)
         timed = {name: scores[rows] for name, scores in banks.train.scores.items()}

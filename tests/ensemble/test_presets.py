@@ -13,8 +13,11 @@ TEXTS, LABELS = generated_documents(TAXONOMY, 150, signal=0.3)
 
 
 def test_too_few_documents_for_a_cut_leave_no_model_deferred():
-    assert RoutedStackingClassifier(TAXONOMY).fit(TEXTS, LABELS).stack_.deferred == ["knn", "centroid_knn"]
-    assert RoutedStackingClassifier(TAXONOMY).fit(TEXTS[:60], LABELS[:60]).stack_.deferred == []
+    assert RoutedStackingClassifier(TAXONOMY).fit(TEXTS, LABELS).stack_.router.deferred == [
+        "knn",
+        "centroid_knn",
+    ]
+    assert RoutedStackingClassifier(TAXONOMY).fit(TEXTS[:60], LABELS[:60]).stack_.router.deferred == []
 
 
 def test_only_the_ratios_of_sample_weights_count():

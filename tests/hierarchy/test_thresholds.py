@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from hierarchy import NodeScores
-from hierarchy.thresholds import best_f1_threshold, label_thresholds, node_thresholds, size_thresholds
+from hierarchy.thresholds import best_f1_threshold, favoured_thresholds, label_thresholds, node_thresholds
 
 
 def f1(truth, said):
@@ -39,5 +39,5 @@ def test_rare_labels_share_the_pooled_threshold():
 def test_small_nodes_get_the_lower_threshold_that_they_need():
     truth = np.arange(400)[:, None] < [300, 2, 2, 0]
     scores = np.where(truth, [0.9, 0.2, 0.2, 0], [0.35, 0.05, 0.05, 0.05])
-    thresholds = size_thresholds(NodeScores.from_dense(scores), sparse.csr_array(truth))
+    thresholds = favoured_thresholds(NodeScores.from_dense(scores), sparse.csr_array(truth))
     assert np.array_equal(scores >= thresholds, truth)
