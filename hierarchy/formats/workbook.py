@@ -21,15 +21,17 @@ from hierarchy.formats.header import Lines, Wanted, find_header, is_data
 
 def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sequence[str], Lines]:
     """The column names and the rows of the named sheet, or else of the one that has the wanted columns."""
+    # Calamine cannot tell which cells of an OpenDocument sheet are merged.
+    has_merges = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {
-                name: workbook.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+                name: workbook.get_sheet_by_name(name, load_merged_cells=has_merges)
                 for name in _sheet_names(path, workbook, sheet)
             }
     except (CalamineError, OSError) as error:
         raise InputError(f"cannot read {path} as a workbook ({error}); save it again as .xlsx") from None
-    headers = {name: find_header(_rows(cells), wanted) for name, cells in sheets.items()}
+    headers = {name: find_header(_rows(cells, has_merges), wanted) for name, cells in sheets.items()}
     fitting = [name for name, header in headers.items() if header.is_wanted]
     if len(fitting) > 1:
         raise InputError(
@@ -37,7 +39,7 @@ def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sequen
             "choose one with --sheet, or save it as a file of its own"
         )
     name, header = min(headers.items(), key=lambda reading: reading[1].rank)
-    rows = _rows(sheets[name])
+    rows = _rows(sheets[name], has_merges)
     return header.names, (row for row in rows if row[0] > header.line and is_data(row[1], header))
 
 
@@ -56,12 +58,12 @@ def _sheet_names(path: Path, workbook: CalamineWorkbook, choice: str | None) -> 
     return names
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str]]]:
+def _rows(sheet: CalamineSheet, has_merges: bool) -> Iterator[tuple[int, list[str]]]:
     if sheet.start is None:
         return
     # A cell that is merged down a column holds for each of its rows, but is stored in the first alone.
     merged = defaultdict(list)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
         if 0 <= left - sheet.start[1] < sheet.width:
             for row in range(top + 1, min(bottom, sheet.total_height) + 1):
                 merged[row].append(left - sheet.start[1])

@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import pyarrow
 import pytest
@@ -120,6 +121,20 @@ def test_a_workbook_gives_the_sheet_that_has_the_columns(tmp_path):
             sheet.write_row(line, 1, cells)
     assert read(tmp_path / "a.xlsx") == [("a", "01"), ("b", "01"), ("c", "111301")]
     assert [row.place[-5:] for row in read_table(tmp_path / "a.xlsx", [["text"]])][::2] == ["row 5", "row 8"]
+
+
+@pytest.mark.parametrize("kind", ["xls", "xlsb", "ods"])
+def test_the_other_workbook_formats_read_alike(kind, tmp_path):
+    # One model-written workbook, saved by LibreOffice or, as .xlsb, by SheetJS. Its third sheet is hidden.
+    path = Path(__file__).parents[1] / "fixtures" / f"firms.{kind}"
+    merged = "" if kind == "ods" else "01"
+    assert read(path) == [
+        *{"café,  bar 🙂": "01", "two\nlines": merged, "c": "111301", "d": "1.1", "null": "NA"}.items(),
+        *{"2024-01-02": "x", "err": "#N/A", "=1+1 <&>": "z"}.items(),
+    ]
+    assert read(path, sheet="old") == [("hidden", "h")]
+    with pytest.raises(InputError, match="as a workbook"):
+        read(tmp_path / path.name, path.read_bytes()[:2000])
 
 
 def test_several_fitting_sheets_need_a_choice(tmp_path):
