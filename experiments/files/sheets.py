@@ -26,6 +26,9 @@ MACHINE_COLUMNS = (
 )
 CUT_MARK = " [cut to fit an Excel cell]"
 
+# What one cell of a table can hold.
+Flat = str | bool | int | float | None
+
 _RESERVED = {column_key(name) for name in ("id", "labels", CORRECTED, ROW_OF, OLD_CODE, *MACHINE_COLUMNS)}
 _NUMBERED = re.compile(r"(candidate|name|probability) [0-9]+")
 # Apostrophes count, so that removing one restores a text that itself began with one.
@@ -50,6 +53,8 @@ def rearm(text: str) -> str:
 
 def join_labels(labels: Sequence[str], separator: str) -> str:
     """One cell. A separator inside a label gets a backslash, and backslashes before any separator double."""
+    if len(labels) == 1 and separator not in labels[0]:
+        return labels[0]
     inside = re.compile(rf"(\\*)({re.escape(separator)})")
     escaped = [inside.sub(r"\1\1\\\2", label) for label in labels]
     ends = [label + label[len(label.rstrip("\\")) :] for label in escaped[:-1]]
