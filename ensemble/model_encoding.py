@@ -19,6 +19,10 @@ from scipy import sparse
 from hierarchy import ModelFileError
 from hierarchy.storable import STORABLE
 
+# Stands in the bytes of `_steps` for a step that no byte holds.
+_JUMP = 255
+_MIN_LENGTH_FOR_STEPS = 1024
+
 
 class Encoder:
     """`add(name, content)` stores a file beside the JSON."""
@@ -62,6 +66,8 @@ class Encoder:
         if isinstance(value, np.ndarray):
             if value.dtype == object:
                 return {"kind": "objects", "items": self.encode(value.tolist())}
+            if steps := _steps(value):
+                return {"kind": "steps", "parts": self.encode(steps)}
             buffer = io.BytesIO()
             np.save(buffer, value, allow_pickle=False)
             return {"kind": "array", "file": self._file("npy", buffer.getvalue())}
@@ -118,6 +124,8 @@ class Decoder:
                 return np.array(self.decode(value["items"]), object)
             case "array":
                 return np.load(io.BytesIO(self._read(value["file"])), allow_pickle=False)
+            case "steps":
+                return _from_steps(*self.decode(value["parts"]))
             case "csr":
                 matrix = sparse.csr_array(tuple(self.decode(value["parts"])), shape=tuple(value["shape"]))
                 matrix.check_format()
@@ -131,6 +139,27 @@ class Decoder:
         raise ModelFileError(
             f"it holds a {value.get('class', value['kind'])!r}, which this release does not know"
         )
+
+
+def _steps(array: np.ndarray) -> list[np.ndarray] | None:
+    """Integers as a byte for the step up to each, and the steps that fit no byte; None if that saves little.
+
+    Half of a model is the indices of sparse matrices, which mostly rise by little. Deflating them would
+    slow down loading, whereas summing steps takes less than checking the bytes that they save.
+    """
+    if array.dtype.kind != "i" or array.ndim != 1 or len(array) < _MIN_LENGTH_FOR_STEPS:
+        return None
+    # A step that overflows does so again, the other way, when it is summed.
+    steps = np.diff(array, prepend=array.dtype.type(0))
+    is_jump = (steps < 0) | (steps >= _JUMP)
+    parts = [np.where(is_jump, np.uint8(_JUMP), steps.astype(np.uint8)), steps[is_jump]]
+    return parts if sum(part.nbytes for part in parts) < 0.75 * array.nbytes else None
+
+
+def _from_steps(small: np.ndarray, jumps: np.ndarray) -> np.ndarray:
+    steps = small.astype(jumps.dtype)
+    steps[np.flatnonzero(small == _JUMP)] = jumps
+    return np.cumsum(steps, dtype=steps.dtype, out=steps)
 
 
 def _dump_foreign(value: Any) -> bytes:

@@ -16,7 +16,7 @@ from hierarchy import HardstackError, ModelFileError, Taxonomy
 from hierarchy.atomic import atomic_output
 
 FORMAT = "hardstack-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 MANIFEST_DIGEST = "manifest.sha256"
 STATE = "state.json"

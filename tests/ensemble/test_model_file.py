@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from base_models import BaseModel, LogisticClassifier, TermSelector, TopDown
 from ensemble import RoutedStackingClassifier, Routing
+from ensemble.model_encoding import Decoder, Encoder
 from hierarchy import InputError, ModelFileError
 from tests.ensemble.support import quick_model
 from tests.fixtures import make_format_1
@@ -114,12 +115,25 @@ def test_a_loaded_model_can_be_fitted_again(settings, tmp_path):
 
 def test_the_manifest_describes_the_model_and_a_refit_writes_the_same_bytes(path, tmp_path):
     manifest = json.loads(contents(path)["manifest.json"])
-    assert (manifest["format_version"], manifest["parameters"]["items"]["cv"]) == (1, 3)
+    assert (manifest["format_version"], manifest["parameters"]["items"]["cv"]) == (2, 3)
     assert manifest["taxonomy"]["fields"]["nodes"]["items"] == list(TAXONOMY.nodes)
     small_model().save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
     other = quick_model(TAXONOMY).fit([*TEXTS[:-1], "another text"], LABELS)
     assert load(path).fingerprint_ == manifest["training_fingerprint"] != other.fingerprint_
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_rising_integers_take_about_a_byte_each_and_any_come_back_exactly(dtype):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    rising = np.concatenate([rng.integers(0, 257, 500).cumsum() for _ in range(20)]).astype(dtype)
+    rising[[0, 7, 8, -1]] = limits.min, limits.max, limits.min, -1
+    scattered = rng.integers(limits.min, limits.max, len(rising), dtype)
+    for array, bytes_each in ((rising, 1.2), (scattered, 1.01 * rising.itemsize)):
+        files = {}
+        encoded = Encoder(files.__setitem__).encode(array)
+        np.testing.assert_array_equal(Decoder(files.get, ()).decode(encoded), array, strict=True)
+        assert sum(map(len, files.values())) < bytes_each * len(array)
 
 
 def test_scikit_learn_estimators_go_through_skops(tmp_path):
@@ -169,7 +183,7 @@ def test_an_altered_part_is_named(path, name):
 @pytest.mark.parametrize(
     ("name", "old", "new", "words"),
     [
-        ("manifest.json", b'"format_version": 1', b'"format_version": 2', "newer format 2.*upgrade"),
+        ("manifest.json", b'"format_version": 2', b'"format_version": 3', "newer format 3.*upgrade"),
         ("manifest.json", b"hardstack-model", b"another-model", "not a hardstack model"),
         ("manifest.json", b'"preset"', b'"novelty"', "novelty"),
         ("state.json", b'"class": "stack"', b'"class": "pathlib.Path"', "does not know"),
