@@ -26,6 +26,8 @@ from hierarchy.ranking_metrics import calibration_error
 
 Summary = dict[str, Any]
 
+JUDGED_AT_ONCE = 4 * BATCH_SIZE
+
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
@@ -61,18 +63,18 @@ class Evaluation:
         blank: np.ndarray | None = None,
         right_f1: float = 1.0,
         review_cut: float = 0.5,
+        n_jobs: int | None = 1,
     ) -> Evaluation:
         """From every member's raw scores of all the documents."""
-        count, voters = truth.shape[0], router.standard.models
+        count = truth.shape[0]
         truth, unknown = router.task.taxonomy.most_specific(truth), unknown or [()] * count
-        raw = {name: raw_scores[name] for name in voters}
-        deferred = {name: scores for name, scores in raw_scores.items() if name not in voters}
+        # In batches, since the stackers' features of all documents at once would take gigabytes.
+        batches = np.split(np.arange(count), range(JUDGED_AT_ONCE, count, JUDGED_AT_ONCE))
+        jobs = [partial(_judge, router, raw_scores, rows) for rows in batches]
+        plains, outcomes = zip(*run_jobs(jobs, n_jobs, "Judging"), strict=True)
+        plain, outcome = Verdict.concatenate(list(plains)), Outcome.concatenate(list(outcomes))
         with thread_limit(1):
             votes = Votes(router.task, router.calibrate(raw_scores))
-            plain = router.standard.judge(raw, votes.scores)
-            outcome = router.predict(
-                raw, lambda routed: {name: own[routed] for name, own in deferred.items()}
-            )
         only_unknown = np.array([bool(own) for own in unknown]) & (np.diff(truth.indptr) == 0)
         wrong = wrong_models(votes, truth) | only_unknown[:, None]
         answers = dict(zip(raw_scores, votes.answers, strict=True))
@@ -226,7 +228,21 @@ def evaluate(model: RoutedStackingClassifier, X: Any, y: Any) -> Evaluation:
         blank=np.concatenate(blanks),
         right_f1=model.review_.right_f1,
         review_cut=0.5 if model.max_error is None else model.error_bound().cut,
+        n_jobs=model.n_jobs,
     )
+
+
+def _judge(router: Router, raw_scores: Mapping[str, NodeScores], rows: np.ndarray) -> tuple[Verdict, Outcome]:
+    """The standard stacker's verdict on some documents, and their routed outcome."""
+    deferred = {name: scores[rows] for name, scores in raw_scores.items()}
+    raw = {name: deferred.pop(name) for name in router.standard.models}
+    outcome = router.predict(raw, lambda routed: {name: own[routed] for name, own in deferred.items()})
+    if not outcome.routed.any():
+        return outcome.verdict, outcome
+    # The outcome already has the standard verdict on all the others.
+    overruled = {name: scores[outcome.routed] for name, scores in raw.items()}
+    verdict = router.standard.judge(overruled, router.calibrate(overruled))
+    return outcome.verdict.replaced(outcome.routed, verdict), outcome
 
 
 def _node_ids(label_format: LabelFormat, y: Any) -> list[list[str]]:

@@ -53,6 +53,13 @@ def test_the_plain_stacker_is_the_model_with_nothing_routed(case, monkeypatch):
     assert summary["routing"]["micro_hf1_gain"] == pytest.approx(gain)
 
 
+def test_batches_change_no_figure(case, monkeypatch):
+    model, texts, labels, evaluation = case
+    monkeypatch.setattr("ensemble.evaluation.JUDGED_AT_ONCE", 37)
+    monkeypatch.setattr(model, "n_jobs", 2)
+    assert evaluate(model, texts, labels).summary() == evaluation.summary()
+
+
 def test_deferred_models_answer_every_document_but_have_no_say_in_the_majority(case):
     *_, evaluation = case
     models = evaluation.summary()["base_models"]
