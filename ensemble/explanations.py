@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,11 +18,14 @@ from base_models.views import TextViewer, Views
 from ensemble.details import ranked_labels
 from ensemble.router import Outcome
 from ensemble.stack import BATCH_SIZE, Stack, view_rows
-from hierarchy import LabelSets
+from hierarchy import LabelSets, Taxonomy
 from hierarchy.decoding import Decoder
 from hierarchy.storable import storable
 
 Kind = TypeVar("Kind")
+# A member's view and scorer, one of its local models, and that model's scorer.
+Local = tuple[str, HierarchicalScorer, LocalModel, Kind]
+Speller = Callable[[int], str | None]
 
 N_SHOWN = 5
 
@@ -37,11 +41,14 @@ class Precedents:
 
 
 def explanations(stack: Stack, precedents: Precedents, X: Any, outcome: Outcome) -> list[dict[str, Any]]:
+    search = _training_search(stack, precedents)
     batches = np.split(np.arange(X.shape[0]), range(BATCH_SIZE, X.shape[0], BATCH_SIZE))
-    return [own for rows in batches for own in _explain(stack, precedents, X[rows], outcome[rows])]
+    return [own for rows in batches for own in _explain(stack, precedents, search, X[rows], outcome[rows])]
 
 
-def _explain(stack: Stack, precedents: Precedents, X: Any, outcome: Outcome) -> list[dict[str, Any]]:
+def _explain(
+    stack: Stack, precedents: Precedents, search: Local[NeighbourScorer] | None, X: Any, outcome: Outcome
+) -> list[dict[str, Any]]:
     views, taxonomy = stack.viewer.views(X), stack.router.task.taxonomy
     votes = _votes(stack, views, stack.router.standard.models)
     routed = np.flatnonzero(outcome.routed)
@@ -50,21 +57,20 @@ def _explain(stack: Stack, precedents: Precedents, X: Any, outcome: Outcome) -> 
             routed.tolist(), _votes(stack, view_rows(views, routed), stack.deferred), strict=True
         ):
             votes[row] |= more
-    similar = _precedents(stack, precedents, views)
+    similar = _precedents(taxonomy, precedents, search, views) if search else [[] for _ in votes]
     closed = taxonomy.close(outcome.verdict.answers)
-    explained = []
-    for row, answer in enumerate(np.split(closed.indices, closed.indptr[1:-1])):
-        spell = _speller(stack, views, row)
-        explained.append(
-            {
-                "route": _route_reason(stack, outcome, row, votes[row]),
-                "votes": votes[row],
-                "precedents": similar[row],
-                "terms": _terms(stack, views, row, answer, spell),
-                "rules": _rules(stack, views, row, answer, spell),
-            }
-        )
-    return explained
+    spellers = [_speller(stack, views, row) for row in range(len(votes))]
+    terms, rules = _terms(stack, views, closed, spellers), _rules(stack, views, closed, spellers)
+    return [
+        {
+            "route": _route_reason(stack, outcome, row, votes[row]),
+            "votes": votes[row],
+            "precedents": similar[row],
+            "terms": terms[row],
+            "rules": rules[row],
+        }
+        for row in range(len(votes))
+    ]
 
 
 def _votes(stack: Stack, views: Views, names: Any) -> list[dict[str, Any]]:
@@ -90,7 +96,7 @@ def _route_reason(stack: Stack, outcome: Outcome, row: int, votes: dict[str, Any
     return f"{route}: the {len(voters)} voting models {agreement}, and {decision}"
 
 
-def _scorers(stack: Stack, kind: type[Kind]) -> Iterator[tuple[str, HierarchicalScorer, LocalModel, Kind]]:
+def _scorers(stack: Stack, kind: type[Kind]) -> Iterator[Local[Kind]]:
     """The local scorers of one kind, in the first member on a term matrix that has any."""
     for member in stack.members.values():
         if isinstance(member.scorer, HierarchicalScorer) and member.view in ("words", "grams", "input"):
@@ -102,60 +108,77 @@ def _scorers(stack: Stack, kind: type[Kind]) -> Iterator[tuple[str, Hierarchical
                 return
 
 
-def _precedents(stack: Stack, precedents: Precedents, views: Views) -> list[list[dict[str, Any]]]:
-    taxonomy = stack.router.task.taxonomy
+def _training_search(stack: Stack, precedents: Precedents) -> Local[NeighbourScorer] | None:
+    """Only a search of all training rows numbers them as `precedents` does; nodes' names follow them."""
     for view, whole, model, scorer in _scorers(stack, NeighbourScorer):
-        # Only a search of all training rows numbers them as `precedents` does; nodes' names follow them.
-        taught = whole.architecture.training_labels(whole.task, precedents.labels)
-        wanted, held = taught[:, whole.layout.nodes[model.outputs]], scorer.labels[: len(precedents.ids)]
-        if wanted.shape == held.shape and not (wanted != held).nnz:
-            labels = taxonomy.decode(precedents.labels)
-            return [
-                [
-                    {"id": precedents.ids[row], "labels": labels[row], "similarity": round(cosine, 4)}
-                    | ({} if precedents.texts is None else {"text": precedents.texts[row]})
-                    for row, cosine in zip(rows.tolist(), cosines.tolist(), strict=True)
-                    if cosine > 0 and row < len(labels)
-                ][:N_SHOWN]
-                for rows, cosines in zip(*scorer.neighbours(model.inputs(views[view])), strict=True)
-            ]
-    return [[] for _ in range(views["words"].shape[0])]
+        if scorer.labels.shape[0] >= len(precedents.ids):
+            taught = whole.architecture.training_labels(whole.task, precedents.labels)
+            wanted, held = taught[:, whole.layout.nodes[model.outputs]], scorer.labels[: len(precedents.ids)]
+            if wanted.shape == held.shape and not (wanted != held).nnz:
+                return view, whole, model, scorer
+    return None
+
+
+def _precedents(
+    taxonomy: Taxonomy, precedents: Precedents, search: Local[NeighbourScorer], views: Views
+) -> list[list[dict[str, Any]]]:
+    view, _, model, scorer = search
+    rows, cosines = scorer.neighbours(model.inputs(views[view]))
+    is_precedent = (cosines > 0) & (rows < len(precedents.ids))
+    shown = is_precedent & (is_precedent.cumsum(axis=1) <= N_SHOWN)
+    labels = taxonomy.decode(precedents.labels[rows[shown]])
+    found = (
+        {"id": precedents.ids[row], "labels": own, "similarity": round(cosine, 4)}
+        | ({} if precedents.texts is None else {"text": precedents.texts[row]})
+        for row, own, cosine in zip(rows[shown].tolist(), labels, cosines[shown].tolist(), strict=True)
+    )
+    return [list(islice(found, count)) for count in shown.sum(axis=1).tolist()]
 
 
 def _terms(
-    stack: Stack, views: Views, row: int, answer: np.ndarray, spell: Callable[[int], str | None]
-) -> list[dict[str, Any]]:
+    stack: Stack, views: Views, answers: LabelSets, spellers: list[Speller]
+) -> list[list[dict[str, Any]]]:
     """What each term adds to the linear margins of the answer's nodes."""
-    for view, whole, model, scorer in _scorers(stack, LinearScorer):
-        targets = np.flatnonzero(np.isin(whole.layout.nodes[model.outputs], answer))
-        columns, weights = scorer.contributions(views[view][[row]], targets)
-        named = (
-            (spell(int(columns[at])), float(weights[at])) for at in np.argsort(-weights) if weights[at] > 0
-        )
-        return [{"term": term, "weight": round(weight, 4)} for term, weight in named if term][:N_SHOWN]
-    return []
+    terms: list[list[dict[str, Any]]] = [[] for _ in spellers]
+    for view, whole, model, scorer in islice(_scorers(stack, LinearScorer), 1):
+        for row, targets in _targets(whole, model, answers):
+            columns, weights = scorer.contributions(views[view][row : row + 1], targets)
+            best = np.argsort(-weights)[: np.count_nonzero(weights > 0)]
+            named = zip(map(spellers[row], columns[best].tolist()), weights[best].tolist(), strict=True)
+            shown = ({"term": term, "weight": round(weight, 4)} for term, weight in named if term)
+            terms[row] = list(islice(shown, N_SHOWN))
+    return terms
 
 
 def _rules(
-    stack: Stack, views: Views, row: int, answer: np.ndarray, spell: Callable[[int], str | None]
-) -> list[dict[str, Any]]:
-    found = []
+    stack: Stack, views: Views, answers: LabelSets, spellers: list[Speller]
+) -> list[list[dict[str, Any]]]:
+    found: list[list[tuple[float, dict[str, Any]]]] = [[] for _ in spellers]
     for view, whole, model, scorer in _scorers(stack, RuleScorer):
         nodes = whole.layout.nodes[model.outputs]
-        targets = np.flatnonzero(np.isin(nodes, answer))
-        for rule in scorer.rules(model.inputs(views[view][[row]]), targets, N_SHOWN) if len(targets) else []:
-            columns = rule.terms if model.features is None else model.features[list(rule.terms)].tolist()
-            shown = {
-                "terms": [spell(column) for column in columns],
-                "label": whole.task.taxonomy.nodes[nodes[rule.target]],
-                "confidence": round(rule.confidence, 4),
-                "support": round(rule.support, 6),
-            }
-            found.append((rule.vote, shown))
-    return [shown for _, shown in sorted(found, key=lambda pair: -pair[0])[:N_SHOWN]]
+        for row, targets in _targets(whole, model, answers):
+            for rule in scorer.rules(model.inputs(views[view][row : row + 1]), targets, N_SHOWN):
+                columns = rule.terms if model.features is None else model.features[list(rule.terms)].tolist()
+                shown = {
+                    "terms": [spellers[row](column) for column in columns],
+                    "label": whole.task.taxonomy.nodes[nodes[rule.target]],
+                    "confidence": round(rule.confidence, 4),
+                    "support": round(rule.support, 6),
+                }
+                found[row].append((rule.vote, shown))
+    return [[shown for _, shown in sorted(own, key=lambda pair: -pair[0])[:N_SHOWN]] for own in found]
 
 
-def _speller(stack: Stack, views: Views, row: int) -> Callable[[int], str | None]:
+def _targets(
+    whole: HierarchicalScorer, model: LocalModel, answers: LabelSets
+) -> Iterator[tuple[int, np.ndarray]]:
+    """The documents whose answers hold any of a local model's targets, each with those targets."""
+    held = answers[:, whole.layout.nodes[model.outputs]].sorted_indices()
+    for row in np.flatnonzero(np.diff(held.indptr)).tolist():
+        yield row, held.indices[held.indptr[row] : held.indptr[row + 1]]
+
+
+def _speller(stack: Stack, views: Views, row: int) -> Speller:
     """Names a column by the document's own words rather than by their stems."""
     if not isinstance(stack.viewer, TextViewer):
         return lambda column: f"feature {column}"
