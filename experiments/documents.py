@@ -192,7 +192,7 @@ def _resolve_labels(
         revision.align(used)
         used = set(revision.carry(list(used))[0]).union(*old_codes.values())
     known = taxonomy
-    if known is None and used:
+    if known is None and used and any(file.is_sheet for file in files):
         # A spreadsheet drops the zeros of what people type, which must not found a new class.
         known = taxonomy_of_paths(used, separator) or Taxonomy.flat(used)
     keep_unknown = keep_unknown or taxonomy is None

@@ -38,7 +38,7 @@ def label_lists(y: Any) -> list[list[object]]:
         bounds, labels = marks.indptr.tolist(), [names[column] for column in marks.indices.tolist()]
         return [labels[bounds[row] : bounds[row + 1]] for row in range(marks.shape[0])]
     documents = [_labels_of(entry, position) for position, entry in enumerate(_entries(y))]
-    distinct = [list(dict.fromkeys(labels)) for labels in documents]
+    distinct = [list(dict.fromkeys(labels)) if len(labels) > 1 else labels for labels in documents]
     if distinct != documents and _looks_like_indicator(documents):
         raise InputError(
             "the labels are equally long lists of 0 and 1 with repeats; "
@@ -92,6 +92,11 @@ def _entries(y: Any) -> Iterable[Any]:
 
 
 def _labels_of(entry: Any, position: int) -> list[object]:
+    # The usual forms, for which the general checks would cost more than a metric does.
+    if type(entry) is list:
+        return [label if type(label) is str and label else _label(label, position) for label in entry]
+    if type(entry) is str and entry:
+        return [entry]
     if isinstance(entry, set | frozenset):
         entry = sorted(entry, key=str)
     return [_label(label, position) for label in (entry if isinstance(entry, COLLECTIONS) else [entry])]

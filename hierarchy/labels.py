@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from operator import ne
 from typing import Any
 
@@ -92,7 +93,8 @@ class LabelFormat:
         chosen = labels[:, self.nodes].sorted_indices()
         if self.form == "single":
             return self.classes[chosen.indices]
-        return [self.classes[own].tolist() for own in np.split(chosen.indices, chosen.indptr[1:-1])]
+        classes = self.classes[chosen.indices].tolist()
+        return [classes[start:end] for start, end in pairwise(chosen.indptr.tolist())]
 
     def node_ids(self, y: Any) -> list[list[str]]:
         """More labels in the same form, as node ids; one that a flat taxonomy lacks stays as it is."""

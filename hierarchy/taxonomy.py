@@ -62,11 +62,11 @@ class Taxonomy:
             if len(parents) > MAX_NODES:
                 raise TaxonomyError(f"the taxonomy has more than {MAX_NODES:,} nodes, which is the limit")
         levels = _levels(parents)
-        nodes = tuple(sorted(parents, key=lambda node: (levels[node], node)))
+        nodes = tuple(sorted(sorted(parents), key=levels.__getitem__))
         index = {node: position for position, node in enumerate(nodes)}
         return cls(
             nodes,
-            tuple(tuple(sorted(index[parent] for parent in parents[node])) for node in nodes),
+            tuple(tuple(sorted(map(index.__getitem__, parents[node]))) for node in nodes),
             _in_node_order(names, nodes),
             _in_node_order(descriptions, nodes),
         )
@@ -77,16 +77,20 @@ class Taxonomy:
 
         A node's id is its whole path (see `path_id`), so one name may stand under two parents.
         """
-        edges: dict[tuple[str, str], str] = {}
+        children: dict[tuple[str, str], str] = {}
         for path in paths:
             steps = path.split(separator) if isinstance(path, str) else list(path)
             if len(steps) > MAX_DEPTH:
                 raise TaxonomyError(f"the path that starts {steps[:3]} is over {MAX_DEPTH} levels deep")
             if not steps or not all(steps):
                 raise TaxonomyError(f"the path {path!r} has an empty step")
-            for end, name in enumerate(steps):
-                edges[path_id(steps[:end], separator), path_id(steps[: end + 1], separator)] = name
-        return cls.from_edges(edges, {child: name for (_, child), name in edges.items()})
+            parent = ""
+            for name in steps:
+                if (parent, name) not in children:
+                    children[parent, name] = parent + separator * bool(parent) + path_id([name], separator)
+                parent = children[parent, name]
+        edges = [(parent, child) for (parent, _), child in children.items()]
+        return cls.from_edges(edges, {child: name for (_, name), child in children.items()})
 
     @classmethod
     def from_prefixes(
@@ -219,12 +223,24 @@ def _in_node_order(texts: NodeTexts, nodes: Sequence[str]) -> tuple[str, ...]:
 def _levels(parents: dict[str, set[str]]) -> dict[str, int]:
     if not parents:
         raise TaxonomyError("the taxonomy has no nodes")
+    # Files and paths mostly give parents first, which spares those nodes the far slower sorter.
     levels: dict[str, int] = {}
+    early: dict[str, list[str]] = {}
+    for node, above in parents.items():
+        if levels.keys() >= above:
+            levels[node] = _level(node, above, levels)
+        else:
+            early[node] = sorted(above)
     try:
-        for node in TopologicalSorter({node: sorted(up) for node, up in parents.items()}).static_order():
-            levels[node] = 1 + max((levels[parent] for parent in parents[node]), default=-1)
-            if levels[node] >= MAX_DEPTH:
-                raise TaxonomyError(f"node {node!r} is over {MAX_DEPTH} levels deep, which is the limit")
+        for node in TopologicalSorter(early).static_order():
+            levels[node] = _level(node, parents[node], levels)
     except CycleError as error:
         raise TaxonomyError(f"the taxonomy has a cycle: {' > '.join(error.args[1])}") from None
     return levels
+
+
+def _level(node: str, parents: set[str], levels: dict[str, int]) -> int:
+    level = 1 + max(map(levels.__getitem__, parents)) if parents else 0
+    if level >= MAX_DEPTH:
+        raise TaxonomyError(f"node {node!r} is over {MAX_DEPTH} levels deep, which is the limit")
+    return level

@@ -12,6 +12,8 @@ from hierarchy.errors import TaxonomyError
 from hierarchy.formats.cells import Number, tidy
 from hierarchy.taxonomy import MAX_DEPTH, Taxonomy, path_id
 
+ROOT = -1
+
 
 class LabelResolver:
     """Without a taxonomy a label is its own id. With `separator`, labels are paths.
@@ -32,6 +34,7 @@ class LabelResolver:
         self._old_codes = old_codes
         known = Taxonomy.flat([*old_codes, *(taxonomy.nodes if taxonomy else ())]) if old_codes else taxonomy
         self._matcher = CodeMatcher(known) if known else None
+        self._meanings: dict[tuple[str, bool], dict[int, list[int]]] = {}
 
     def resolve(self, file: LabelledFile) -> None:
         """Set the `labels` of a file's entries."""
@@ -88,12 +91,15 @@ class LabelResolver:
             return []
         reached: set[int] = set()
         for depth, step in enumerate(steps):
-            options = matcher.options(step, zeros_lost) or self._by_name.get(step.casefold(), [])
-            columns = {taxonomy.index[node] for node in options if node in taxonomy.index}
-            if depth:
-                columns = {column for column in columns if reached & _ancestors(taxonomy, column)}
+            # A number equals its text, but must not share its answer.
+            key = (step, zeros_lost or isinstance(step, Number))
+            if key not in self._meanings:
+                options = matcher.options(step, zeros_lost) or self._by_name.get(step.casefold(), [])
+                self._meanings[key] = _by_ancestor(taxonomy, options)
+            below = self._meanings[key]
+            columns = {column for above in (reached if depth else [ROOT]) for column in below.get(above, ())}
             # A node and its only child often share a name, and the step means the upper one.
-            reached = {column for column in columns if not columns & _ancestors(taxonomy, column)}
+            reached = columns.difference(*(below.get(column, ()) for column in columns))
         return sorted(taxonomy.nodes[column] for column in reached)
 
     @cached_property
@@ -110,6 +116,11 @@ def split_path(path: str, separator: str) -> tuple[str, ...]:
     mark = separator.strip()
     if mark not in path and "\\" not in path:
         return (path,)
+    steps = [tidy(step) for step in (_unescaped_steps(path, mark) if "\\" in path else path.split(mark))]
+    return tuple(steps[0 if steps[0] else 1 : None if steps[-1] else -1]) or ("",)
+
+
+def _unescaped_steps(path: str, mark: str) -> list[str]:
     steps = [""]
     escapes = "" if mark == "\\" else rf"\\\\|\\ ?{re.escape(mark)}|"
     for position, piece in enumerate(re.split(f"({escapes}{re.escape(mark)})", path)):
@@ -117,8 +128,7 @@ def split_path(path: str, separator: str) -> tuple[str, ...]:
             steps.append("")
         else:
             steps[-1] += piece[1:] if position % 2 else piece
-    steps = [tidy(step) for step in steps]
-    return tuple(steps[0 if steps[0] else 1 : None if steps[-1] else -1]) or ("",)
+    return steps
 
 
 def _is_number(label: WrittenLabel) -> bool | tuple[bool, ...]:
@@ -127,6 +137,12 @@ def _is_number(label: WrittenLabel) -> bool | tuple[bool, ...]:
     return isinstance(label, Number)
 
 
-def _ancestors(taxonomy: Taxonomy, column: int) -> set[int]:
-    lineage = taxonomy.lineage_matrix
-    return set(lineage.indices[lineage.indptr[column] : lineage.indptr[column + 1]].tolist()) - {column}
+def _by_ancestor(taxonomy: Taxonomy, nodes: list[str]) -> dict[int, list[int]]:
+    """The nodes' columns under each of their ancestors, since thousands may share a name such as "Other"."""
+    lineages, below = taxonomy.lineage_matrix, defaultdict(list)
+    for column in (taxonomy.index[node] for node in nodes if node in taxonomy.index):
+        # A node comes last in its own lineage.
+        ancestors = lineages.indices[lineages.indptr[column] : lineages.indptr[column + 1] - 1]
+        for ancestor in (ROOT, *ancestors.tolist()):
+            below[ancestor].append(column)
+    return below
