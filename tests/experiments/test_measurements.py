@@ -48,6 +48,17 @@ def test_the_ablation_scores_each_variant(run_script):
     assert all(float(row[1]) > 80 for row in rows)
 
 
+def test_the_operations_are_timed(monkeypatch, capsys):
+    monkeypatch.chdir(SCRIPTS.parents[1])
+    monkeypatch.setattr(sys, "argv", ["operations.py", "100x100", "--preset", "fast"])
+    runpy.run_path(str(SCRIPTS / "operations.py"), run_name="__main__")
+    table = capsys.readouterr().out
+    assert "| Step | 100 documents, 100 nodes |" in table
+    seconds = dict(re.findall(r"^\| (\w+).* \| ([\d.]+) \|$", table, re.MULTILINE))
+    assert {"read", "save", "load", "predict", "evaluate", "mlac"} <= seconds.keys()
+    assert all(float(seconds[step]) > 0 for step in ("fit", "report", "hardstack", "audit", "tune"))
+
+
 def test_the_learners_experiment_is_valid():
     path = SCRIPTS / "learners.toml"
     assert len(parse_experiment(tomllib.loads(path.read_text()), path).systems) == 6
