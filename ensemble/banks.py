@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from base_models import Member
-from base_models.neural.checkpoint import default_encoder
 from base_models.shortlists import ranked_nodes
 from ensemble.bank_folder import BankFolder
 from ensemble.classifier import RoutedStackingClassifier
 from ensemble.inputs import document_ids
 from ensemble.member_scores import MemberScores
 from ensemble.out_of_fold import ScoreBank
-from ensemble.presets import PresetName, preset_models
+from ensemble.recipe import members_of_preset
 from ensemble.router import RouterSettings
 from ensemble.score_files import ImportedMember, ImportedScores
 from ensemble.training import Documents, inner_folds, router_settings, usable_members
@@ -96,7 +95,7 @@ def score_models(
     }
     outside = {name: ImportedMember(own.deferred, own.calibration) for name, own in sources.items()}
     model = with_imported(model, outside)
-    label_format, everything, recipe = model._prepare(X, y, sample_weight, groups, ids)
+    label_format, everything, recipe = model.training_inputs(X, y, sample_weight, groups, ids)
     task, documents = label_format.task, everything[everything.weights > 0]
     members = usable_members(recipe, task, documents.has_text)
     count = kept_count(task, router_settings(recipe, task, members, documents.labels))
@@ -140,7 +139,7 @@ def training_folds(
 ) -> np.ndarray:
     """Each document's fold in `score_models`, and in a `fit` that holds none out; -1 at a weight of 0."""
     model = copy(model).set_params(base_models=[("none", ImportedMember())], deferred=None)
-    label_format, documents, recipe = model._prepare(X, y, sample_weight, groups, None)
+    label_format, documents, recipe = model.training_inputs(X, y, sample_weight, groups, None)
     folds, used = np.full(len(documents.ids), -1), documents.weights > 0
     folds[used] = inner_folds(recipe, label_format.task, documents[used])
     return folds
@@ -148,8 +147,7 @@ def training_folds(
 
 def preset_members(model: RoutedStackingClassifier) -> dict[str, Member]:
     """The models of the preset that `model` names."""
-    encoder = str(model.encoder or default_encoder(model.language))
-    return {PresetName(name): own for name, own in preset_models(model.preset, encoder, model.max_tokens)}
+    return members_of_preset(model.get_params(deep=False))
 
 
 def with_imported(model: RoutedStackingClassifier, outside: Mapping[str, Member]) -> RoutedStackingClassifier:
@@ -176,7 +174,7 @@ def _test_documents(
 ) -> tuple[Any, list[str]]:
     if X_test is None:
         return None, []
-    X_test, first = model._input(X_test, training.has_text), len(training.ids) + 1
+    X_test, first = model.read_input(X_test, training.has_text), len(training.ids) + 1
     if not (count := X_test.shape[0]):
         raise InputError("X_test holds no documents")
     given = range(first, first + count) if test_ids is None else test_ids

@@ -140,13 +140,13 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         calibration: (X, y) of a fresh random sample, to prove an error rate without holding any out.
         """
         with self._all_or_nothing():
-            self.format_, documents, recipe = self._prepare(X, y, sample_weight, groups, ids)
+            self.format_, documents, recipe = self.training_inputs(X, y, sample_weight, groups, ids)
             task, sample = self.format_.task, None
             picked = document_mask("hand_picked", hand_picked, len(documents.ids))
             if calibration is not None:
                 if not (isinstance(calibration, tuple | list) and len(calibration) == 2):
                     raise InputError("calibration must be a pair (X, y) of documents and their labels")
-                fresh = self._input(calibration[0], documents.has_text)
+                fresh = self.read_input(calibration[0], documents.has_text)
                 sample = fresh_sample(self.format_, documents, fresh, calibration[1])
             elif self.max_error is not None:
                 share = self.held_out or default_share(len(documents.ids), self.max_error)
@@ -168,7 +168,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
 
         The index is the position in `X`. This cross-validates afresh, and leaves the estimator as it was.
         """
-        label_format, documents, recipe = clone(self)._prepare(X, y, sample_weight, groups, ids)
+        label_format, documents, recipe = clone(self).training_inputs(X, y, sample_weight, groups, ids)
         rows = np.flatnonzero(documents.weights > 0)
         documents = documents[rows]
         _, outcome = train(recipe, label_format.task, documents)
@@ -212,7 +212,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         ids = document_ids(ids, X.shape[0]).tolist()
         columns = detail_columns(self.format_.task, self.review_, outcome, blank, ids, options)
         if explain:
-            columns["explanation"] = explanations(self.stack_, self.precedents_, X, outcome)
+            columns["explanation"] = explanations(self.stack_, self.precedents_, X, outcome, self.n_jobs)
         return pd.DataFrame(columns)
 
     @property
@@ -220,6 +220,12 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         """What is routed and what it gains, or why nothing is."""
         check_is_fitted(self)
         return self.stack_.router.report
+
+    @property
+    def roles_(self) -> dict[str, str]:
+        """By base model: "standard" runs on every document, "deferred" on routed ones, "idle" on none."""
+        check_is_fitted(self)
+        return self.stack_.router.roles
 
     def error_bound(self, max_error: float | None = None) -> ErrorBound:
         """The cut that proves this error rate, by default the one trained for, or why none does."""
@@ -249,7 +255,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
     def checked_input(self, X: Any) -> Any:
         """`X` as the fitted stack reads it: an array of texts, or a matrix."""
         check_is_fitted(self)
-        return self._input(X, isinstance(self.stack_.viewer, TextViewer))
+        return self.read_input(X, isinstance(self.stack_.viewer, TextViewer))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "stack_")
@@ -259,7 +265,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
         tags.input_tags.string = True
         return tags
 
-    def _input(self, X: Any, has_text: bool | None) -> Any:
+    def read_input(self, X: Any, has_text: bool | None) -> Any:
         """Check `X` against the kind that the model was fitted on; None fixes that kind."""
         texts = as_texts(X, expected=bool(has_text))
         if texts is None:
@@ -274,10 +280,11 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
                 self.__dict__.pop(name, None)
         return texts
 
-    def _prepare(
+    def training_inputs(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any
     ) -> tuple[LabelFormat, Documents, Recipe]:
-        X = self._input(X, None)
+        """All that training needs, checked. Score banks and studies start from here too."""
+        X = self.read_input(X, None)
         if not (count := X.shape[0]):
             raise InputError("there are no documents to learn from")
         weights = sample_weights(sample_weight, count)

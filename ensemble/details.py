@@ -16,6 +16,8 @@ from hierarchy import LabelSets, NodeScores, Task, Taxonomy
 from hierarchy.decoding import label_probabilities
 from hierarchy.settings import check_integer, check_number
 
+FIELDS = ("id", "labels", "names", "confidence", "difficulty", "route", "review", "candidates")
+
 
 @dataclass(frozen=True)
 class DetailOptions:
@@ -75,8 +77,7 @@ def detail_columns(
 def empty_details(options: DetailOptions, explain: bool) -> pd.DataFrame:
     """No rows, but the columns that the same options give to any."""
     optional = {"spot_check": options.spot_check, "candidate_set": options.coverage, "explanation": explain}
-    always = ["id", "labels", "names", "confidence", "difficulty", "route", "review", "candidates"]
-    return pd.DataFrame(columns=always + [name for name, wanted in optional.items() if wanted])
+    return pd.DataFrame(columns=[*FIELDS, *(name for name, wanted in optional.items() if wanted)])
 
 
 def ranked_labels(taxonomy: Taxonomy, scores: NodeScores) -> list[list[dict[str, Any]]]:

@@ -16,7 +16,7 @@ from ensemble.classifier import RoutedStackingClassifier
 from ensemble.router import Outcome, Router
 from ensemble.stack import BATCH_SIZE
 from ensemble.verdict import Verdict
-from ensemble.workers import run_in_turn, run_jobs, thread_limit
+from ensemble.workers import run_jobs, thread_limit
 from hierarchy import InputError, LabelSets, NodeScores, Taxonomy, hierarchical_scores, scores_by_level
 from hierarchy.codes import CodeMatcher
 from hierarchy.label_forms import label_lists
@@ -117,11 +117,14 @@ class Evaluation:
         return wrong_answers(taxonomy, truth, answers, self.right_f1)
 
     @property
+    def wrong_voters(self) -> np.ndarray:
+        """`wrong_models`, of those that the detector hears."""
+        return self.wrong_models[:, np.isin(list(self.answers), self.router.standard.models)]
+
+    @property
     def majority_wrong(self) -> np.ndarray:
-        """The paper's label of difficulty, among the models that the detector hears."""
-        return (
-            self.wrong_models[:, np.isin(list(self.answers), self.router.standard.models)].mean(axis=1) > 0.5
-        )
+        """The paper's label of difficulty."""
+        return self.wrong_voters.mean(axis=1) > 0.5
 
     @property
     def review(self) -> np.ndarray:
@@ -174,13 +177,14 @@ class Evaluation:
 
     def summary(self) -> Summary:
         """Everything, as plain values. The top level scores the routed result."""
-        routed, voters = self._score_summary(self.outcome.verdict.answers), self.router.standard.models
+        routed, roles = self._score_summary(self.outcome.verdict.answers), self.router.roles
         return {
             "documents": len(self),
             **routed,
             "plain_stacker": self._score_summary(self.plain.answers),
             "base_models": {
-                name: {"deferred": name not in voters} | self._score_summary(answers)
+                name: {role: roles[name] == role for role in ("deferred", "idle")}
+                | self._score_summary(answers)
                 for name, answers in self.answers.items()
             },
             "routing": self.routing_summary(),
@@ -213,13 +217,12 @@ def evaluate(model: RoutedStackingClassifier, X: Any, y: Any) -> Evaluation:
     if not labels or len(labels) != X.shape[0]:
         raise InputError(f"there are {X.shape[0]} documents to evaluate, and labels for {len(labels)}")
 
-    def score(start: int) -> tuple[dict[str, NodeScores], np.ndarray]:
-        views = stack.viewer.views(X[start : start + BATCH_SIZE])
+    def score(rows: slice) -> tuple[dict[str, NodeScores], np.ndarray]:
+        views = stack.viewer.views(X[rows])
         return stack.raw_scores(views, stack.members), stack.viewer.is_blank(views)
 
-    run = run_in_turn if any(member.is_neural for member in stack.members.values()) else run_jobs
-    jobs = [partial(score, start) for start in range(0, len(labels), BATCH_SIZE)]
-    batches, blanks = zip(*run(jobs, model.n_jobs, "Evaluating"), strict=True)
+    scored = stack.in_batches(score, len(labels), model.n_jobs, "Evaluating", with_idle=True)
+    batches, blanks = zip(*scored, strict=True)
     return Evaluation.of(
         stack.router,
         {name: NodeScores.concatenate([batch[name] for batch in batches]) for name in stack.members},
@@ -234,13 +237,12 @@ def evaluate(model: RoutedStackingClassifier, X: Any, y: Any) -> Evaluation:
 
 def _judge(router: Router, raw_scores: Mapping[str, NodeScores], rows: np.ndarray) -> tuple[Verdict, Outcome]:
     """The standard stacker's verdict on some documents, and their routed outcome."""
-    deferred = {name: scores[rows] for name, scores in raw_scores.items()}
-    raw = {name: deferred.pop(name) for name in router.standard.models}
-    outcome = router.predict(raw, lambda routed: {name: own[routed] for name, own in deferred.items()})
+    raw = {name: scores[rows] for name, scores in raw_scores.items()}
+    outcome = router.predict_scored(raw)
     if not outcome.routed.any():
         return outcome.verdict, outcome
     # The outcome already has the standard verdict on all the others.
-    overruled = {name: scores[outcome.routed] for name, scores in raw.items()}
+    overruled = {name: raw[name][outcome.routed] for name in router.standard.models}
     verdict = router.standard.judge(overruled, router.calibrate(overruled))
     return outcome.verdict.replaced(outcome.routed, verdict), outcome
 

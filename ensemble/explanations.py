@@ -17,7 +17,7 @@ from base_models.text.language import split_words, stem_words
 from base_models.views import TextViewer, Views
 from ensemble.details import ranked_labels
 from ensemble.router import Outcome
-from ensemble.stack import BATCH_SIZE, Stack, view_rows
+from ensemble.stack import Stack, view_rows
 from hierarchy import LabelSets, Taxonomy
 from hierarchy.decoding import Decoder
 from hierarchy.storable import storable
@@ -40,10 +40,15 @@ class Precedents:
     texts: list[str] | None
 
 
-def explanations(stack: Stack, precedents: Precedents, X: Any, outcome: Outcome) -> list[dict[str, Any]]:
-    search = _training_search(stack, precedents)
-    batches = np.split(np.arange(X.shape[0]), range(BATCH_SIZE, X.shape[0], BATCH_SIZE))
-    return [own for rows in batches for own in _explain(stack, precedents, search, X[rows], outcome[rows])]
+def explanations(
+    stack: Stack, precedents: Precedents, X: Any, outcome: Outcome, n_jobs: int | None
+) -> list[dict[str, Any]]:
+    search, documents = _training_search(stack, precedents), np.arange(X.shape[0])
+
+    def explain(rows: slice) -> list[dict[str, Any]]:
+        return _explain(stack, precedents, search, X[rows], outcome[documents[rows]])
+
+    return [own for batch in stack.in_batches(explain, len(documents), n_jobs, "Explaining") for own in batch]
 
 
 def _explain(

@@ -56,8 +56,7 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
         given["detector"], given["meta_features"] or (), thread_count(given["n_jobs"]), seed
     )
     detector.check_settings()
-    encoder_name = str(given["encoder"] or default_encoder(given["language"]))
-    members = _members(given, encoder_name)
+    members = _members(given)
     for name, member in members.items():
         try:
             if has_text or not member.needs_text:
@@ -68,7 +67,7 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
     return Recipe(
         members,
         given["language"],
-        FrozenEncoder.load(encoder_name, given["max_tokens"]) if embeds else None,
+        FrozenEncoder.load(_encoder_name(given), given["max_tokens"]) if embeds else None,
         routing,
         stacker,
         specialist,
@@ -116,13 +115,17 @@ def _check_ranges(given: dict[str, Any]) -> None:
         check_integer("cv", given["cv"], 2)
 
 
-def _members(given: dict[str, Any], encoder: str) -> dict[str, Member]:
-    named = given["base_models"]
-    members = as_members(
-        preset_models(given["preset"], encoder, given["max_tokens"]) if named is None else named
-    )
-    if named is None:
-        members = {PresetName(name): member for name, member in members.items()}
+def members_of_preset(given: dict[str, Any]) -> dict[str, Member]:
+    models = preset_models(given["preset"], _encoder_name(given), given["max_tokens"])
+    return {PresetName(name): member for name, member in models}
+
+
+def _encoder_name(given: dict[str, Any]) -> str:
+    return str(given["encoder"] or default_encoder(given["language"]))
+
+
+def _members(given: dict[str, Any]) -> dict[str, Member]:
+    members = members_of_preset(given) if given["base_models"] is None else as_members(given["base_models"])
     if not members:
         raise SettingError("base_models is empty")
     if given["deferred"] is None:

@@ -125,9 +125,10 @@ class Router:
         return [name for name in read if name not in self.standard.models]
 
     @property
-    def idle(self) -> list[str]:
-        """The models that no stage reads."""
-        return [name for name in self.calibrators if name not in (*self.standard.models, *self.deferred)]
+    def roles(self) -> dict[str, str]:
+        """Each model is "standard", "deferred" or, where no stage reads it, "idle"."""
+        read = dict.fromkeys(self.standard.models, "standard") | dict.fromkeys(self.deferred, "deferred")
+        return {name: read.get(name, "idle") for name in self.calibrators}
 
     def calibrate(self, raw: Scores) -> dict[str, NodeScores]:
         return {
@@ -151,6 +152,13 @@ class Router:
             )
 
         return self._outcome(verdict, difficulty, ask_specialist)
+
+    def predict_scored(self, raw: Scores) -> Outcome:
+        """The same where every model has already scored all the documents."""
+        standard, deferred = (
+            {name: raw[name] for name in own} for own in (self.standard.models, self.deferred)
+        )
+        return self.predict(standard, partial(_rows, deferred))
 
     def with_cut(self, cut: float) -> Router:
         """The same router at another cut: 1 routes nothing, and -1 everything."""

@@ -42,21 +42,22 @@ class Stack:
 
     def predict(self, X: Any, n_jobs: int | None) -> tuple[Outcome, np.ndarray]:
         """The outcome, and a mask of the documents that hold nothing known."""
-        names = [*self.router.standard.models, *self.router.deferred]
-        outcomes, blanks = zip(*self.in_batches(self._predict, X, names, n_jobs, "Predicting"), strict=True)
+        batches = self.in_batches(lambda rows: self._predict(X[rows]), X.shape[0], n_jobs, "Predicting")
+        outcomes, blanks = zip(*batches, strict=True)
         return Outcome.concatenate(list(outcomes)), np.concatenate(blanks)
 
     def in_batches(
         self,
-        work: Callable[[Any], Result],
-        X: Any,
-        names: Iterable[str],
+        work: Callable[[slice], Result],
+        count: int,
         n_jobs: int | None,
         description: str,
+        with_idle: bool = False,
     ) -> list[Result]:
-        """The result for each batch of `X`, of work that runs the named members."""
-        jobs = [partial(work, X[start : start + BATCH_SIZE]) for start in range(0, X.shape[0], BATCH_SIZE)]
-        if not any(self.members[name].is_neural for name in names):
+        """The results of work that runs the members, for each batch of `count` documents."""
+        jobs = [partial(work, slice(start, start + BATCH_SIZE)) for start in range(0, count, BATCH_SIZE)]
+        running = (name for name, role in self.router.roles.items() if with_idle or role != "idle")
+        if not any(self.members[name].is_neural for name in running):
             return run_jobs(jobs, n_jobs, description)
         require_neural_extra()
         # The thread limit reaches only libraries that are already loaded.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from ensemble.banks import Banks, kept_count, with_imported
@@ -14,7 +12,7 @@ from ensemble.router import Outcome, Router, RouterSettings
 from ensemble.score_files import ImportedMember
 from ensemble.training import router_settings, usable_members
 from ensemble.workers import thread_limit
-from hierarchy import InputError, NodeScores, SettingError
+from hierarchy import InputError, SettingError
 
 
 def fit_bank(model: RoutedStackingClassifier, banks: Banks) -> tuple[Router, Outcome]:
@@ -31,20 +29,13 @@ def predict_bank(model: RoutedStackingClassifier, banks: Banks, router: Router) 
     """The outcome on the banks' test documents, from the router that `fit_bank(model, banks)` gave."""
     if not banks.test:
         raise InputError("these banks hold no test scores: pass X_test to score_models")
-    return route_scores(router, trim_banks(model, banks).test)
+    with thread_limit(1):
+        return router.predict_scored(trim_banks(model, banks).test)
 
 
 def trim_banks(model: RoutedStackingClassifier, banks: Banks) -> Banks:
     """The scores that `model` itself would compute, from banks that may hold more models and nodes."""
     return _resolve(model, banks)[0]
-
-
-def route_scores(router: Router, scores: Mapping[str, NodeScores]) -> Outcome:
-    """The outcome from every model's trimmed scores of all the documents."""
-    deferred = dict(scores)
-    standard = {name: deferred.pop(name) for name in router.standard.models}
-    with thread_limit(1):
-        return router.predict(standard, lambda routed: {name: own[routed] for name, own in deferred.items()})
 
 
 def _resolve(model: RoutedStackingClassifier, banks: Banks) -> tuple[Banks, RouterSettings]:

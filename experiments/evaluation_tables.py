@@ -44,7 +44,7 @@ def print_scores(summary: Summary) -> None:
         table.add_row(name, *map(_figure, figures))
 
     for name, scores in summary["base_models"].items():
-        add(name + " (deferred)" * scores["deferred"], scores)
+        add(name + " (deferred)" * scores["deferred"] + " (idle)" * scores["idle"], scores)
     table.add_section()
     add("standard stacker", summary["plain_stacker"])
     add("routed result", summary)

@@ -54,7 +54,10 @@ def model_notes(model: RoutedStackingClassifier) -> list[str]:
     labels = "several labels" if task.multi_label else "one label"
     ends = "may stop at inner nodes" if task.inner_nodes else "end at leaves"
     size = f"{counted(len(task.taxonomy), 'node')} on {counted(task.taxonomy.depth, 'level')}"
-    return [f"Task: {labels} for each document; answers {ends}; {size}.", f"Routing: {model.routing_}."]
+    notes = [f"Task: {labels} for each document; answers {ends}; {size}.", f"Routing: {model.routing_}."]
+    if idle := [name for name, role in model.roles_.items() if role == "idle"]:
+        notes.append(f"Idle: {', '.join(idle)} add nothing out of fold, and predictions skip them.")
+    return notes
 
 
 def review_notes(model: RoutedStackingClassifier) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.runs.exports import Table
+from experiments.result_tables import Table
 from hierarchy import InputError
 from hierarchy.atomic import check_output
 

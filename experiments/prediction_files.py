@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ensemble.details import FIELDS
 from experiments.documents import DocumentBatch
 from experiments.files.sheets import CORRECTED, ROW_OF, kept_name
 from experiments.files.table_writers import TableWriter, check_format, open_table
@@ -14,7 +15,6 @@ from hierarchy.formats.cells import column_key
 
 __all__ = ["PredictionWriter", "check_format", "open_predictions", "write_table"]
 
-_FIELDS = ("id", "labels", "names", "confidence", "difficulty", "route", "review", "candidates")
 _CANDIDATE_CELLS = {"candidate": "label", "name": "name", "probability": "probability"}
 
 
@@ -68,7 +68,7 @@ def open_predictions(
         writer = PredictionWriter(table, check_format(path) != ".jsonl", keep_columns, n_candidates)
         yield writer
         if not writer.has_header:
-            writer.write(pd.DataFrame(columns=_FIELDS), DocumentBatch([], [], {}))
+            writer.write(pd.DataFrame(columns=FIELDS), DocumentBatch([], [], {}))
 
 
 def write_table(

@@ -118,10 +118,11 @@ def _data_address(figure: Figure) -> str:
 
 
 def _scores(evaluation: Evaluation) -> Section:
-    final, voters = evaluation.outcome.verdict.answers, evaluation.router.standard.models
+    final, roles = evaluation.outcome.verdict.answers, evaluation.router.roles
     systems = [("The model", final), ("Standard stacker alone", evaluation.plain.answers)]
     systems += [
-        (name + " (deferred)" * (name not in voters), own) for name, own in evaluation.answers.items()
+        (name if roles[name] == "standard" else f"{name} ({roles[name]})", own)
+        for name, own in evaluation.answers.items()
     ]
     parts: list[str | pd.DataFrame] = [
         f"Hierarchical scores in percent. {evaluation.outcome.routed.mean():.1%} of the documents went to "
@@ -151,9 +152,8 @@ def _score_table(column: str, rows: Iterable[tuple[str, HierarchicalScores]]) ->
 
 
 def _majority_bias(evaluation: Evaluation) -> Section:
-    router, majority = evaluation.router, evaluation.majority_wrong
+    router, majority, wrong = evaluation.router, evaluation.majority_wrong, evaluation.wrong_voters
     errors = evaluation.wrong(evaluation.plain.answers)
-    wrong = evaluation.wrong_models[:, np.isin(list(evaluation.answers), router.standard.models)]
     parts: list[str | Figure] = [
         f"Most of the {wrong.shape[1]} voting base models are wrong on {majority.mean():.1%} of the "
         f"documents, which hold {(errors & majority).sum():,} of the stacker's {errors.sum():,} errors.",

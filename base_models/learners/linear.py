@@ -35,7 +35,7 @@ class LinearLearner(Learner):
     prune: float
 
     _logistic: bool
-    _slope: float
+    slope: float
 
     def check_settings(self) -> None:
         check_number("C", self.C, 0, exclusive=True)
@@ -47,13 +47,13 @@ class LinearLearner(Learner):
     def learn(self, X: Matrix, Y: LabelSets, weights: np.ndarray) -> LinearScorer:
         rows = as_csr(X)
         if not self.weigh_terms:
-            return LinearScorer(*self._solve(rows, Y, weights), self._slope)
+            return LinearScorer(*self._solve(rows, Y, weights), self.slope)
         relevance = term_relevance(rows, Y)
         scaled = sparse.csr_array(
             (rows.data * relevance[rows.indices], rows.indices, rows.indptr), rows.shape
         )
         learned, bias = self._solve(scaled, Y, weights)
-        return LinearScorer(scale_rows(learned, relevance), bias, self._slope)
+        return LinearScorer(scale_rows(learned, relevance), bias, self.slope)
 
     def _solve(
         self, rows: sparse.csr_array, Y: LabelSets, weights: np.ndarray
@@ -82,7 +82,7 @@ class LinearSVMClassifier(LinearLearner):
     """A linear SVM with squared hinge loss, as scikit-learn's `LinearSVC`. Parameters: `LinearLearner`."""
 
     _logistic = False
-    _slope = 3.0
+    slope = 3.0
 
     def __init__(
         self,
@@ -105,7 +105,7 @@ class LogisticClassifier(LinearLearner):
     """Logistic regression, as scikit-learn's with the liblinear solver. Parameters: `LinearLearner`."""
 
     _logistic = True
-    _slope = 1.0
+    slope = 1.0
 
     def __init__(
         self,

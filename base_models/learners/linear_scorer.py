@@ -50,7 +50,11 @@ class LinearScorer:
     def contributions(self, row: Matrix, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The features of one document, and what each adds to the sum of its margins for `targets`."""
         inputs = as_csr(self._inputs(row))
-        return inputs.indices, inputs.data * self.weights[inputs.indices][:, targets].sum(axis=1)
+        features, weights = inputs.indices, self.weights
+        if not is_sparse(weights):
+            return features, inputs.data * weights[np.ix_(features, targets)].sum(axis=1)
+        sums = _sum_targets(weights.indptr, weights.indices, weights.data, features, targets.astype(np.int32))
+        return features, inputs.data * sums
 
     def _inputs(self, X: Matrix) -> Matrix:
         return (X > 0).astype(np.float32) if self.on_presence else X
@@ -83,3 +87,18 @@ def _add_products(
             value, feature = values[entry], features[entry]
             for at in range(np.uint32(weight_indptr[feature]), np.uint32(weight_indptr[feature + 1])):
                 sums[np.uint32(targets[at])] += value * weights[at]
+
+
+@kernel
+def _sum_targets(
+    indptr: np.ndarray, columns: np.ndarray, weights: np.ndarray, features: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    # A common feature has a weight for most nodes, all of which SciPy would copy to pick a few.
+    sums = np.zeros(len(features), np.float32)
+    for place, feature in enumerate(features):
+        start, end = indptr[feature], indptr[feature + 1]
+        for target in targets:
+            at = start + np.searchsorted(columns[start:end], target)
+            if at < end and columns[at] == target:
+                sums[place] += weights[at]
+    return sums

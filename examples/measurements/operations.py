@@ -22,7 +22,7 @@ from experiments.demo_data import taxonomy_rows
 from experiments.documents import Layout, read_labelled
 from experiments.prediction_files import write_table
 from experiments.reports import write_evaluation_report
-from experiments.runs.exports import Table
+from experiments.result_tables import Table
 from experiments.timing import timed
 from experiments.tuning.objective import TuningData
 from experiments.tuning.study import run_study

@@ -10,7 +10,7 @@ import pandas as pd
 from experiments import plots
 from experiments.bench.comparison import ENCODERS, OURS, PEERS
 from experiments.outputs import prepare_folder, write_csv
-from experiments.runs.exports import Table, write_text
+from experiments.result_tables import Table, write_text
 from hierarchy import InputError
 
 # Each column, with its heading in Markdown.

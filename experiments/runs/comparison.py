@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from experiments.runs.exports import Row, Table
+from experiments.result_tables import Row, Table
 from experiments.runs.results import Results, baseline_name, metric_name
 from experiments.runs.statistics import N_RESAMPLES, holm
 from experiments.runs.trial import ORACLE

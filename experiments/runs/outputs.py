@@ -13,9 +13,9 @@ from experiments import plots
 from experiments.files.table_writers import open_table
 from experiments.outputs import prepare_folder
 from experiments.reports import Section, right_rule, write_report
+from experiments.result_tables import Table, escape_markdown, export_tables, write_text
 from experiments.runs.comparison import comparison_tables
 from experiments.runs.config import Experiment
-from experiments.runs.exports import Table, escape_markdown, export_tables, write_text
 from experiments.runs.results import Results, metric_name
 from experiments.runs.systems import versions
 

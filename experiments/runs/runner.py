@@ -7,9 +7,9 @@ from pathlib import Path
 from time import perf_counter
 
 from ensemble.workers import run_jobs
+from experiments.result_tables import write_text
 from experiments.runs.config import Experiment
 from experiments.runs.datasets import DataSet, load_data_set
-from experiments.runs.exports import write_text
 from experiments.runs.results import Results
 from experiments.runs.singles import run_single, term_matrices
 from experiments.runs.splits import Split, make_splits

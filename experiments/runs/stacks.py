@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ensemble import (
@@ -45,7 +44,7 @@ def run_stack(
     )
     banks = trim_banks(model, banks)
     router, _ = fit_bank(model, banks)
-    evaluation = Evaluation.of(router, banks.test, test.labels, right_f1=model.right_f1)
+    evaluation = Evaluation.of(router, banks.test, test.labels, right_f1=model.right_f1, n_jobs=model.n_jobs)
     calibrated = router.calibrate(banks.test)
     singles, best = single_models(router, banks.train, calibrated, model.favour)
     baselines = {
@@ -72,12 +71,11 @@ def run_stack(
 
 def _record(evaluation: Evaluation, test: Documents, best_single: str) -> StackRecord:
     router, outcome = evaluation.router, evaluation.outcome
-    votes = np.isin(list(evaluation.answers), router.standard.models)
     return StackRecord(
         best_single=best_single,
         routing=str(router.report),
         n_models=len(router.standard.models),
-        wrong_models=evaluation.wrong_models[:, votes].sum(axis=1).tolist(),
+        wrong_models=evaluation.wrong_voters.sum(axis=1).tolist(),
         right_f1=evaluation.right_f1,
         wrong=evaluation.wrong(outcome.verdict.answers).tolist(),
         stacker_wrong=evaluation.wrong(evaluation.plain.answers).tolist(),

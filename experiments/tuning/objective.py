@@ -14,7 +14,6 @@ from optuna import Trial, TrialPruned
 from base_models.neural.encoder import FrozenEncoder
 from ensemble import Banks, RoutedStackingClassifier, fit_bank, score_models, trim_banks
 from ensemble.router import Outcome, Router
-from ensemble.upper_stages import route_scores
 from ensemble.workers import thread_limit
 from experiments.parameters import estimator_parameters
 from experiments.tuning.spaces import Dimension, Table, with_values
@@ -106,17 +105,16 @@ class Objective:
 
     def _milliseconds(self, banks: Banks, router: Router, outcome: Outcome) -> float:
         """For one document on one core, without counting its words, which every trial does alike."""
-        shares = {
-            name: 1.0 if name in router.standard.models else float(outcome.routed.mean())
-            for name in banks.members
-        }
+        by_role = {"standard": 1.0, "deferred": float(outcome.routed.mean()), "idle": 0.0}
+        shares = {name: by_role[role] for name, role in router.roles.items()}
         seconds = sum(share * banks.document_seconds[name] for name, share in shares.items())
         if embedded := [share for name, share in shares.items() if banks.members[name].reads_encoder]:
             seconds += max(embedded) * self._embedding_seconds
         rows = _spread(len(banks.ids), TIMED_DOCUMENTS)
         timed = {name: scores[rows] for name, scores in banks.train.scores.items()}
         start = time.thread_time()
-        route_scores(router, timed)
+        with thread_limit(1):
+            router.predict_scored(timed)
         return 1000 * (seconds + (time.thread_time() - start) / len(rows))
 
     @cached_property

@@ -93,7 +93,9 @@ def run_study(
     _check_settings(n_trials, stages, metric, time_limit)
     trials = Trials(data, start or {}, Path(folder), Path(bank), n_jobs)
     model = trials.model(trials.start)
-    label_format, documents, recipe = model._prepare(data.X, data.y, data.sample_weight, data.groups, None)
+    label_format, documents, recipe = model.training_inputs(
+        data.X, data.y, data.sample_weight, data.groups, None
+    )
     task, documents = label_format.task, documents[documents.weights > 0]
     members = usable_members(recipe, task, documents.has_text)
     space = [own for own in search_space(model, members, stages, cost) if _can_write(trials, own)]

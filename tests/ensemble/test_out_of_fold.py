@@ -23,7 +23,7 @@ def shuffled_fit(seed):
     model = RoutedStackingClassifier(
         TAXONOMY, routing=Routing(cut=0), max_routed_share=0.5, specialist=spy, cv=3, n_jobs=1
     )
-    label_format, documents, recipe = model._prepare(texts, labels, None, None, None)
+    label_format, documents, recipe = model.training_inputs(texts, labels, None, None, None)
     _, outcome = train(recipe, label_format.task, documents)
     return spy.panel, outcome, documents.labels
 

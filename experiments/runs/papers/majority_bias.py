@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from base_models.neural.checkpoint import best_device, require_neural_extra
-from experiments.runs.exports import Row, Table
+from experiments.result_tables import Row, Table
 from experiments.runs.outputs import Reproduction, errors_figure, importance_figure
 from experiments.runs.results import Results, baseline_name
 from experiments.runs.trial import ORACLE, PLAIN_STACKING

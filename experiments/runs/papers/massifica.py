@@ -10,15 +10,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import logit
 
+from base_models import LinearSVMClassifier
 from base_models.architectures import ROOT, Architecture, Layout, Problem, TopDown
 from experiments import plots
+from experiments.result_tables import Row, Table
 from experiments.runs.comparison import F1, MACRO
-from experiments.runs.exports import Row, Table
 from experiments.runs.outputs import Reproduction
 from experiments.runs.results import Results, metric_name
 from hierarchy import Task
 
-SVM_SLOPE = 3
 SWEPT = ("micro_precision", *F1)
 LEADERS = ("SVM top-down", "AdaBoost top-down", "M-LAC flat")
 SIZE_BINS = (0, 5, 10, 20, 50, 100, 500)
@@ -85,7 +85,7 @@ def _sweep(results: Results, learner: str, published: dict[str, list[list[float]
             answers = results.pooled(trial.sweep[threshold] for trial in trials)
             parts = (results.measure(answers), results.measure_levels(answers)[-1])
             means = [float(part[metric].mean()) for part in parts for metric in SWEPT]
-            shown = round(logit(threshold) / SVM_SLOPE, 2) if learner == "SVM" else threshold
+            shown = round(logit(threshold) / LinearSVMClassifier.slope, 2) if learner == "SVM" else threshold
             chosen = sum(trial.threshold == threshold for trial in trials)
             row: Row = {"system": system, "source": "ours", "threshold": f"{shown:g}"}
             yield row | dict(zip(columns, means, strict=True)) | {"folds that chose it": chosen}

@@ -1,6 +1,6 @@
 import csv
 
-from experiments.runs.exports import Table, export_tables
+from experiments.result_tables import Table, export_tables
 from experiments.runs.statistics import Estimate
 
 ROWS = [
