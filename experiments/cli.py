@@ -5,6 +5,8 @@ from importlib import import_module
 
 import typer
 
+from experiments.interruption import exit_on_ctrl_c
+
 COMMANDS: tuple[str, ...] = (
     "demo",
     "train",
@@ -23,7 +25,10 @@ COMMANDS: tuple[str, ...] = (
 def build_app() -> typer.Typer:
     app = typer.Typer(
         name="hardstack",
-        help="File documents into a taxonomy with a stacked ensemble that routes difficult ones.",
+        help="File documents into a taxonomy with a stacked ensemble that routes difficult ones.\n\n"
+        "Start with `demo`, or with `train`, `predict` and `evaluate` on your own files. "
+        "`hardstack COMMAND --help` explains each.",
+        rich_markup_mode="markdown",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -35,7 +40,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     try:
-        build_app()()
+        with exit_on_ctrl_c():
+            build_app()()
     except ValueError as error:
         # Imported this late, since `--help` must not load Numba.
         from hierarchy.errors import HardstackError
