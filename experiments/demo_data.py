@@ -90,7 +90,10 @@ def _import_classification() -> ModuleType:
             warnings.simplefilter("ignore", DeprecationWarning)
             import simple_icd_10_cm
     except ImportError:
-        raise SettingError("the demo needs the package simple-icd-10-cm: pip install '.[demo]'") from None
+        raise SettingError(
+            "the demo needs the extra 'demo': run pip install '.[demo]' in hardstack's folder, "
+            "or pip install simple-icd-10-cm"
+        ) from None
     return simple_icd_10_cm
 
 

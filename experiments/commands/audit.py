@@ -36,7 +36,12 @@ def audit(
     params: ParamsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """List the training documents whose labels the ensemble contradicts, most confidently first."""
+    """List the training documents whose labels the ensemble contradicts, most confidently first.
+
+    `hardstack audit train.csv --taxonomy hierarchy.tsv --out suspects.xlsx`
+
+    It takes as long as training. Fill in the sheet's column `corrected`, and give it to train.
+    """
     from ensemble import RoutedStackingClassifier
     from ensemble.cluster import use_scheduler
     from experiments.documents import read_labelled
@@ -54,7 +59,7 @@ def audit(
     note(*training_notes(documents))
     if not len(documents):
         raise InputError("every row needs recoding; train with --label-map lists them")
-    with use_scheduler(scheduler), show_progress():
+    with use_scheduler(scheduler), show_progress("Auditing"):
         suspects = model.set_params(taxonomy=documents.taxonomy).audit(
             documents.inputs, documents.labels, documents.weights, groups=documents.groups
         )

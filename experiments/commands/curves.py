@@ -25,15 +25,23 @@ ROUTING_FILES = ("routing.png", "routing.csv", "routing-time.csv")
 @with_test_layout
 def curves(
     model_file: ModelArgument,
-    test_file: Annotated[Path, typer.Argument(metavar="TEST_FILE", help="Labelled documents.")],
+    test_file: Annotated[
+        Path,
+        typer.Argument(metavar="TEST_FILE", help="Documents new to the model, with `text` and `labels`."),
+    ],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the plots and their CSV files go.")],
     layout: "Layout",
-    timed_documents: Annotated[int, typer.Option(metavar="N", min=1, help="The sample to time.")] = 300,
+    timed_documents: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many documents to time.")
+    ] = 300,
     max_error: NewMaxErrorOption = None,
     n_jobs: JobsOption = None,
     trust: TrustOption = None,
 ) -> None:
-    """Plot accuracy and time against the routed share, and error against the share answered."""
+    """Plot accuracy and time against the routed share, and error against the share answered.
+
+    `hardstack curves model.hardstack test.csv --out curves`
+    """
     import pandas as pd
 
     from experiments import plots
@@ -49,7 +57,7 @@ def curves(
     names = REVIEW_FILES + ROUTING_FILES * has_specialist
     prepare_folder(out, names, [model_file, test_file])
     test = read_test_file(test_file, layout, model)
-    with show_progress():
+    with show_progress("Measuring"):
         both = BothRoutes.of(model, test.inputs, test.labels)
         own = both.evaluation()
         points = plots.error_points(review_confidence(own), own.wrong(own.outcome.verdict.answers))

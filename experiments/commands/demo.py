@@ -29,7 +29,10 @@ def demo(
     ),
     n_jobs: JobsOption = None,
 ) -> None:
-    """Learn to code clinical phrases to ICD-10-CM, and leave the data and the model in a folder."""
+    """Learn to code clinical phrases to ICD-10-CM, and leave the data and the model in a folder.
+
+    It needs the extra `demo`, and ends with commands to try next.
+    """
     from ensemble import RoutedStackingClassifier
     from ensemble.evaluation import evaluate
     from experiments import demo_data
@@ -39,7 +42,8 @@ def demo(
     from experiments.prediction_files import write_table
     from hierarchy.progress import show_progress
 
-    taxonomy, rows = demo_data.clinical_phrases()
+    with show_progress("Reading ICD-10-CM"):
+        taxonomy, rows = demo_data.clinical_phrases()
     training, test = demo_data.split_rows(rows, taxonomy)
     phrases = [{"text": phrase} for phrase in demo_data.SUGGESTED_PHRASES]
     tables = {TRAIN: training, TEST: test, TAXONOMY: demo_data.taxonomy_rows(taxonomy), PHRASES: phrases}
@@ -52,10 +56,10 @@ def demo(
     model = RoutedStackingClassifier(taxonomy, **model_settings(n_jobs=n_jobs))
     ids, texts, labels = ([row[name] for row in training] for name in ("id", "text", "labels"))
     new_texts = [row["text"] for row in test]
-    with show_progress():
+    with show_progress("Training and scoring"):
         model.fit(texts, labels, ids=ids)
         evaluation = evaluate(model, new_texts, [row["labels"] for row in test])
-    with recorded(out / MODEL) as path:
+    with show_progress("Saving the model"), recorded(out / MODEL) as path:
         model.save(path)
 
     print(*model_notes(model), sep="\n")

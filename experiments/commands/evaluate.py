@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 @with_test_layout
 def evaluate(
     model_file: ModelArgument,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled documents, new to the model.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Documents new to the model, with `text` and `labels`.")
+    ],
     layout: "Layout",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
@@ -31,7 +33,10 @@ def evaluate(
     n_jobs: JobsOption = None,
     trust: TrustOption = None,
 ) -> None:
-    """Score each base model, the standard stacker and the routed result on labelled documents."""
+    """Score each base model, the standard stacker and the routed result on labelled documents.
+
+    `hardstack evaluate model.hardstack test.csv`
+    """
     from ensemble.evaluation import evaluate as evaluate_model
     from experiments.evaluation_tables import print_evaluation
     from experiments.notes import note, review_notes
@@ -43,7 +48,7 @@ def evaluate(
     model = load_model(model_file, trust, n_jobs, max_error)
     promise = review_notes(model)
     documents = read_test_file(file, layout, model)
-    with show_progress():
+    with show_progress("Scoring"):
         evaluation = evaluate_model(model, documents.inputs, documents.labels)
     if report:
         from experiments.reports import write_evaluation_report

@@ -27,30 +27,60 @@ def _model_flags(
     language: LanguageOption = None,
     routing: RoutingOption = None,
     max_routed_share: Annotated[
-        float | None, option(MODEL, "SHARE", "The most that may be routed.", default="1")
+        float | None,
+        option(MODEL, "SHARE", "The most, from 0 to 1, that may go to the specialist.", default="1"),
     ] = None,
     defer: Annotated[
         list[str] | None,
-        option(MODEL, "NAME", "A base model to run only on routed documents, or none. Repeatable."),
+        option(
+            MODEL,
+            "NAME",
+            "A base model, as evaluate names it, to run only on routed documents; or `none`. Repeatable.",
+            default="the preset's",
+        ),
     ] = None,
     encoder: Annotated[
-        str | None, option(MODEL, "NAME", "A Hugging Face encoder, or its folder.", default="by language")
+        str | None,
+        option(
+            MODEL, "NAME", "The neural presets' Hugging Face encoder, or its folder.", default="by language"
+        ),
     ] = None,
-    max_tokens: Annotated[int | None, option(MODEL, "N", "Where the encoder cuts texts.")] = None,
+    max_tokens: Annotated[
+        int | None, option(MODEL, "N", "Where the encoder cuts texts.", default="192")
+    ] = None,
     multi_label: Annotated[
         bool | None,
-        option(MODEL, None, "Labels in an answer.", "--multi-label/--single-label", default=FROM_LABELS),
+        option(
+            MODEL,
+            None,
+            "Whether an answer may have several labels.",
+            "--multi-label/--single-label",
+            default=FROM_LABELS,
+        ),
     ] = None,
     inner_nodes: Annotated[
         bool | None,
-        option(MODEL, None, "Where an answer may stop.", "--inner-nodes/--leaves-only", default=FROM_LABELS),
+        option(
+            MODEL,
+            None,
+            "Whether an answer may stop above the leaves.",
+            "--inner-nodes/--leaves-only",
+            default=FROM_LABELS,
+        ),
     ] = None,
     max_labels: Annotated[int | None, option(MODEL, "N", "The most labels in an answer.")] = None,
     favour: Annotated[
         str | None,
-        option(MODEL, "GOAL", "What answers aim at: balance, micro, macro or exact.", default="balance"),
+        option(
+            MODEL,
+            "GOAL",
+            "The score that answers aim at: `micro` or `macro` F1, a `balance` of both, or `exact` match.",
+            default="balance",
+        ),
     ] = None,
-    shortlist: Annotated[int | None, option(MODEL, "N", "The candidates that the stacker weighs.")] = None,
+    shortlist: Annotated[
+        int | None, option(MODEL, "N", "The candidate nodes to weigh for each document.", default="by task")
+    ] = None,
     folds: Annotated[
         int | None, option(MODEL, "N", "Cross-validation folds.", default="5; 3 for fast and full", min=2)
     ] = None,
@@ -78,11 +108,17 @@ def _model_flags(
 
 def _review_flags(
     max_error: Annotated[
-        float | None, option(REVIEW, "RATE", "How often answers without the review flag may be wrong.")
+        float | None,
+        option(
+            REVIEW,
+            "RATE",
+            "How often answers without the review flag may be wrong, such as 0.05.",
+            default="no bound",
+        ),
     ] = None,
     held_out: Annotated[
         float | None,
-        option(REVIEW, "SHARE", "The documents set aside to prove that rate.", default="up to 0.2"),
+        option(REVIEW, "SHARE", "The documents set aside to prove --max-error.", default="up to 0.2"),
     ] = None,
     right_f1: Annotated[
         float | None, option(REVIEW, "F1", "The hierarchical F1 at which an answer is right.", default="1")

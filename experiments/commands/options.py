@@ -31,38 +31,65 @@ def option(
 
 
 TaxonomyOption = Annotated[
-    Path | None, option(FILES, "FILE", "A table of node, parent, name and description.", default="none")
+    Path | None,
+    option(
+        FILES,
+        "FILE",
+        "A table with the columns `node`, `parent` and, optionally, `name` and `description`.",
+        default="flat labels",
+    ),
 ]
 LabelMapOption = Annotated[
-    Path | None, option(FILES, "FILE", "A table of old and new codes, for a new edition of the taxonomy.")
+    Path | None, option(FILES, "FILE", "A table of `old` and `new` codes, for a new edition of the taxonomy.")
 ]
 PresetOption = Annotated[
-    str | None, option(MODEL, "NAME", "The base models: lexical, fast, neural or full.", default="lexical")
+    str | None,
+    option(
+        MODEL,
+        "NAME",
+        "The base models: `lexical`; `fast`, with fewer; `neural`, which adds a transformer; or `full`, "
+        "which also fine-tunes it. The last two need the extra `neural`.",
+        default="lexical",
+    ),
 ]
 LanguageOption = Annotated[
-    str | None, option(MODEL, "CODE", "Two letters, for stems and stop words, or none.", default="en")
+    str | None,
+    option(MODEL, "CODE", "The texts' language in two letters, such as `pt`, or `none`.", default="en"),
 ]
 RoutingOption = Annotated[
-    str | None, option(MODEL, "MODE", "validated, published or off.", default="validated")
+    str | None,
+    option(
+        MODEL,
+        "MODE",
+        "When difficult documents go to the specialist: `validated`, if that helps in cross-validation; "
+        "`published`, by the paper's recipe; or `off`.",
+        default="validated",
+    ),
 ]
 SeedOption = Annotated[
     int | None, option(RUNNING, "N", "The same seed gives the same answers.", default="0", min=0)
 ]
 JobsOption = Annotated[int | None, option(RUNNING, "N", "The number of threads.", default="all cores")]
 TrustOption = Annotated[
-    list[str] | None, option(RUNNING, "TYPE", "A type of your own that the model file may hold. Repeatable.")
+    list[str] | None,
+    option(RUNNING, "TYPE", "Load a model that holds this type, as named in the refusal. Repeatable."),
 ]
 SchedulerOption = Annotated[
-    str | None, option(RUNNING, "ADDRESS", "Spread the work over the Dask cluster of this scheduler.")
+    str | None,
+    option(RUNNING, "ADDRESS", "Fit on the cluster of this Dask scheduler. Needs the extra `dask`."),
 ]
 NewMaxErrorOption = Annotated[
-    float | None, option(REVIEW, "RATE", "Another error rate than the one that the model was trained for.")
+    float | None,
+    option(REVIEW, "RATE", "How often unflagged answers may be wrong, such as 0.05.", default="as trained"),
 ]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by train.")]
 TrainingFiles = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE...", help="Labelled documents. A later file's row replaces one with its id."
+        metavar="FILE",
+        help="Tables with the columns `text`, `labels` and, optionally, `id`, as .csv, .tsv, .xlsx, .jsonl "
+        "or .parquet; or folders with a subfolder for each class. "
+        "A later file's row replaces one with its id.",
     ),
 ]
 
@@ -87,10 +114,12 @@ def load_model(
     path: Path, trust: list[str] | None, n_jobs: int | None, max_error: float | None
 ) -> "RoutedStackingClassifier":
     from ensemble import RoutedStackingClassifier
+    from hierarchy.progress import show_progress
 
+    with show_progress("Loading the model"):
+        model = RoutedStackingClassifier.load(path, trust or ())
     # The number of threads suited the machine that trained the model, which need not be this one.
-    model = RoutedStackingClassifier.load(path, trust or ()).set_params(n_jobs=n_jobs)
-    return model.set_params(**model_settings(max_error=max_error))
+    return model.set_params(n_jobs=n_jobs, **model_settings(max_error=max_error))
 
 
 def read_test_file(path: Path, layout: "Layout", model: "RoutedStackingClassifier") -> "LabelledDocuments":
@@ -134,25 +163,32 @@ def option_group(name: str, build: Callable[..., Any], *only: str) -> Callable[[
 
 def _layout(
     text_column: Annotated[
-        list[str] | None, option(FILES, "NAME", "The text. Repeat it to join columns.", default="text")
+        list[str] | None,
+        option(FILES, "NAME", "The column of texts. Repeat it to join several.", default="text"),
     ] = None,
     label_column: Annotated[
-        list[str] | None, option(FILES, "NAME", "The labels. Repeatable.", default="labels or label")
+        list[str] | None,
+        option(FILES, "NAME", "The column of labels. Repeatable.", default="labels or label"),
     ] = None,
     label_separator: Annotated[str, option(FILES, "TEXT", "Between labels in a cell.", default=True)] = "|",
     level_column: Annotated[
-        list[str] | None, option(FILES, "NAME", "One level of the label. Repeat it from the top down.")
+        list[str] | None,
+        option(FILES, "NAME", "A column with one level of the label. Repeat it from the top down."),
     ] = None,
     path_separator: Annotated[
-        str | None, option(FILES, "TEXT", "Labels are paths, such as Science/Physics.")
+        str | None, option(FILES, "TEXT", "Read labels as paths: give / for Science/Physics.")
     ] = None,
     id_column: Annotated[
-        str | None, option(FILES, "NAME", "The id; '' numbers the rows.", default="id, if there is one")
+        str | None,
+        option(FILES, "NAME", "The column of ids; '' numbers the rows.", default="id, if there is one"),
     ] = None,
     group_column: Annotated[
-        str | None, option(FILES, "NAME", "Documents that belong together, such as one firm's.")
+        str | None,
+        option(FILES, "NAME", "A column, such as the firm, whose groups are never split between folds."),
     ] = None,
-    weight_column: Annotated[str | None, option(FILES, "NAME", "Each document's weight.")] = None,
+    weight_column: Annotated[
+        str | None, option(FILES, "NAME", "The column of the documents' weights.")
+    ] = None,
     encoding: Annotated[str, option(FILES, "NAME", "The encoding of text files.", default=True)] = "utf-8",
     sheet: Annotated[str | None, option(FILES, "NAME", "The sheet, in workbooks with several.")] = None,
 ) -> "Layout":

@@ -27,7 +27,12 @@ BATCH_SIZE = 4096
 @with_text_layout
 def predict(
     model_file: ModelArgument,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The documents to file.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A table with the column `text`: .csv, .tsv, .xlsx, .jsonl or .parquet."
+        ),
+    ],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="Answers as .jsonl, or a coder's sheet: .csv, .tsv, .xlsx.")
     ],
@@ -36,19 +41,31 @@ def predict(
     keep_columns: Annotated[
         bool, option(OUTPUT, None, "Copy the input's columns.", "--keep-columns")
     ] = False,
-    explain: Annotated[bool, option(OUTPUT, None, "Add votes, precedents and terms.", "--explain")] = False,
+    explain: Annotated[
+        bool,
+        option(OUTPUT, None, "Add the base models' votes, similar documents and telling words.", "--explain"),
+    ] = False,
     max_error: NewMaxErrorOption = None,
     back_off: Annotated[
         float | None, option(REVIEW, "PROBABILITY", "Cut an answer back to its deepest node this sure.")
     ] = None,
     coverage: Annotated[
-        float | None, option(REVIEW, "RATE", "Add a candidate set that holds the truth at this rate.")
+        float | None,
+        option(REVIEW, "RATE", "Add a set of nodes that holds the truth at this rate, such as 0.9."),
     ] = None,
-    spot_check: Annotated[float, option(REVIEW, "SHARE", "Also flag this share of sure answers.")] = 0.0,
+    spot_check: Annotated[
+        float, option(REVIEW, "SHARE", "Also flag this share of sure answers, such as 0.02.")
+    ] = 0.0,
     n_jobs: JobsOption = None,
     trust: TrustOption = None,
 ) -> None:
-    """Answer every row of a file, in order, and flag those that a person should check."""
+    """Answer every row of a file, in order, and flag those that a person should check.
+
+    `hardstack predict model.hardstack new.csv --out answers.xlsx`
+
+    Each answer has its `labels`, a `confidence`, a `review` flag and the best candidates. A sheet also has
+    the column `corrected`: fill it in, and give the sheet to train.
+    """
     from ensemble.details import DetailOptions
     from experiments.documents import stream_documents
     from experiments.notes import counted, note, review_notes
@@ -68,12 +85,12 @@ def predict(
     batches = stream_documents(file, layout, BATCH_SIZE, getattr(model, "n_features_in_", None))
     n_answers = n_flagged = n_routed = 0
     with (
-        show_progress(),
+        show_progress("Answering"),
         open_predictions(
             out, n_candidates=candidates, keep_columns=keep_columns, label_separator=layout.label_separator
         ) as writer,
     ):
-        for batch in track(batches, "Batches"):
+        for batch in track(batches, f"Batches of {BATCH_SIZE:,} rows"):
             details = model.predict_details(batch.inputs, batch.ids, explain=explain, **vars(options))
             writer.write(details, batch)
             n_answers += len(details)

@@ -18,12 +18,20 @@ class Paper(StrEnum):
 
 
 def reproduce(
-    paper: Annotated[Paper, typer.Argument(metavar="PAPER", help="majority-bias or massifica.")],
+    paper: Annotated[
+        Paper,
+        typer.Argument(
+            metavar="PAPER",
+            help="`majority-bias` (Santos et al., 2023), which needs the extra `neural`, "
+            "or `massifica` (Orair, 2009).",
+        ),
+    ],
     data: Annotated[
         Path,
         typer.Argument(
             metavar="DATA_FOLDER",
-            help=f"Holds train, test and hierarchy files. {NEWSGROUPS} downloads that set.",
+            help=f"Holds `train.csv` and, optionally, `test.csv` and `hierarchy.tsv`, in any format that "
+            f"train reads. `{NEWSGROUPS}` downloads that set.",
         ),
     ],
     out: OutFolder,
@@ -34,7 +42,10 @@ def reproduce(
     n_jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Repeat a paper's experiments, and set its published figures beside ours."""
+    """Repeat a paper's experiments, and set its published figures beside ours.
+
+    `hardstack reproduce massifica 20newsgroups --out massifica`
+    """
     from ensemble.cluster import use_scheduler
     from experiments.notes import note
     from experiments.parameters import read_toml
@@ -55,7 +66,7 @@ def reproduce(
     notes = module.adapt(table)
     experiment = parse_experiment(table, file)
     prepare_run(out, experiment, file)
-    with use_scheduler(scheduler), show_progress():
+    with use_scheduler(scheduler), show_progress("Running the experiment"):
         results = run_experiment(experiment, Path.cwd(), out, n_jobs)
     print(write_outputs(out, experiment, results, module.present(results[0], notes)))
     note(f"Wrote {out / REPORT}, with the tables, figures and predictions beside it.")

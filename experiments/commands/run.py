@@ -22,7 +22,22 @@ def run(
     n_jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Compare systems on data sets, with intervals, paired tests and a report."""
+    """Compare systems on data sets, with intervals, paired tests and a report.
+
+    This file compares two presets on a folder that holds `train.csv` and, optionally, `test.csv` and
+    `hierarchy.tsv`. docs/experiments.md has the other keys.
+
+    ```toml
+    [folds]
+    count = 5
+    [data.tickets]
+    folder = "tickets"
+    [systems.default]
+    preset = "lexical"
+    [systems.quick]
+    preset = "fast"
+    ```
+    """
     from ensemble.cluster import use_scheduler
     from experiments.notes import note
     from experiments.parameters import read_toml
@@ -38,7 +53,7 @@ def run(
         write_folds(experiment, out / FOLDS)
         note(f"Wrote {out / FOLDS}.")
         return
-    with use_scheduler(scheduler), show_progress():
+    with use_scheduler(scheduler), show_progress("Running the experiment"):
         results = run_experiment(experiment, file.parent, out, n_jobs)
     print(write_outputs(out, experiment, results, Reproduction()))
     note(f"Wrote {out / REPORT}, with the tables and predictions beside it.")

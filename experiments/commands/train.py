@@ -46,11 +46,15 @@ def train(
     ] = None,
     params: ParamsOption = None,
     calibration_file: Annotated[
-        Path | None, option(REVIEW, "FILE", "A fresh random sample, in place of held-out documents.")
+        Path | None,
+        option(REVIEW, "FILE", "A labelled random sample to prove --max-error on, so that none is held out."),
     ] = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Learn from labelled documents, and save a model."""
+    """Learn from labelled documents, and save a model.
+
+    `hardstack train train.csv --taxonomy hierarchy.tsv --out model.hardstack`
+    """
     from ensemble import RoutedStackingClassifier
     from ensemble.cluster import use_scheduler
     from experiments.calibration_sample import read_calibration
@@ -69,7 +73,8 @@ def train(
         raise SettingError("--recode-out applies only with --label-map")
 
     given_taxonomy = read_taxonomy(taxonomy, layout) or model.taxonomy
-    documents = read_labelled(files, layout, given_taxonomy, label_map)
+    with show_progress("Reading"):
+        documents = read_labelled(files, layout, given_taxonomy, label_map)
     print(*training_notes(documents), sep="\n", flush=True)
     if documents.to_recode or recode_out:
         sheet = recode_out or _unused_sheet_name(out)
@@ -81,7 +86,7 @@ def train(
     if calibration_file:
         sample, model.taxonomy = read_calibration(calibration_file, layout, documents, given_taxonomy)
 
-    with use_scheduler(scheduler), show_progress():
+    with use_scheduler(scheduler), show_progress("Training"):
         model.fit(
             documents.inputs,
             documents.labels,
@@ -91,7 +96,8 @@ def train(
             hand_picked=documents.hand_picked,
             calibration=sample,
         )
-    model.save(out)
+    with show_progress("Saving the model"):
+        model.save(out)
     print(*model_notes(model), *review_notes(model), sep="\n")
     print(f"Saved {out}, trained on {counted(len(model.precedents_.ids), 'document')}.")
 

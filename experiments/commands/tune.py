@@ -45,14 +45,32 @@ def tune(
     ] = 30,
     time_limit: Annotated[float | None, option(STUDY, "SECONDS", "Start no trial after this.")] = None,
     metric: Annotated[
-        str, option(STUDY, "NAME", "mean_f1, micro_f1, macro_f1, exact_match and others.", default=True)
+        str,
+        option(
+            STUDY, "NAME", "Such as `micro_f1`, `macro_f1`, their `mean_f1`, or `exact_match`.", default=True
+        ),
     ] = "mean_f1",
-    stages: Annotated[str, option(STUDY, "LIST", f"Some of {STAGE_NAMES}.", default="all")] = STAGE_NAMES,
+    stages: Annotated[
+        str,
+        option(
+            STUDY,
+            "LIST",
+            f"What to tune, with commas between: {STAGE_NAMES.replace(',', ', ')}.",
+            default="all",
+        ),
+    ] = STAGE_NAMES,
     cost: Annotated[
         float | None,
-        option(STUDY, "POINTS", "Also minimise prediction time, giving up this much score.", min=0),
+        option(
+            STUDY, "POINTS", "Also minimise prediction time, giving up at most these points of score.", min=0
+        ),
     ] = None,
-    storage: Annotated[str | None, option(STUDY, "URL", "A database.", default="SQLite beside --out")] = None,
+    storage: Annotated[
+        str | None,
+        option(
+            STUDY, "URL", "The study's database, such as sqlite:///study.db.", default="SQLite beside --out"
+        ),
+    ] = None,
     study: Annotated[
         str, option(STUDY, "NAME", "The study's name in the storage.", default=True)
     ] = "hardstack",
@@ -61,7 +79,12 @@ def tune(
     ] = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Search for better parameters, by out-of-fold scores on the training documents."""
+    """Search for better parameters, by out-of-fold scores on the training documents.
+
+    `hardstack tune train.csv --taxonomy hierarchy.tsv --out best.toml`
+
+    Then train with `--params best.toml`. The same command resumes a study that was stopped.
+    """
     from ensemble.cluster import use_scheduler
     from experiments.documents import read_labelled
     from experiments.notes import counted, note, training_notes
@@ -78,7 +101,7 @@ def tune(
     n_jobs = start.pop("n_jobs", -1)
     documents = read_labelled(files, layout, read_taxonomy(taxonomy, layout) or given_taxonomy, label_map)
     note(*training_notes(documents))
-    with use_scheduler(scheduler), show_progress():
+    with use_scheduler(scheduler), show_progress("Tuning"):
         tuning = run_study(
             TuningData(
                 documents.inputs, documents.labels, documents.taxonomy, documents.weights, documents.groups

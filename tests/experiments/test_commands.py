@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -6,9 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from ensemble import RoutedStackingClassifier
-from experiments.cli import COMMANDS
+from experiments.cli import COMMANDS, build_app
 from experiments.commands import predict
 from experiments.demo_data import taxonomy_rows
 from experiments.prediction_files import write_table
@@ -301,3 +303,20 @@ def test_a_taxonomy_that_the_parameters_name_is_not_overwritten(command):
     Path("params.toml").write_text('taxonomy = "nodes.csv"')
     result = run(command, "train.csv", "--params", "params.toml", "--out", "nodes.csv", status=2)
     assert "would overwrite the input" in result.err
+
+
+@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "audit", "tune", "curves", "reproduce"])
+def test_the_example_in_a_commands_help_parses(name):
+    command = get_command(build_app()).commands[name]
+    (example,) = re.findall(rf"`hardstack {name} (.*)`", command.help)
+    given = command.make_context(name, example.split()).params
+    assert example.split()[-1] in map(str, given.values())
+
+
+def test_the_experiment_in_runs_help_is_valid():
+    Path("tickets").mkdir()
+    shutil.copy("train.csv", "tickets")
+    (example,) = re.findall(r"```toml(.*)```", get_command(build_app()).commands["run"].help, re.DOTALL)
+    Path("experiment.toml").write_text(example)
+    run("run", "experiment.toml", "--out", "results", "--export-folds")
+    assert len(read_rows("results/folds.jsonl")) == 5 * 300
