@@ -109,9 +109,11 @@ def test_one_training_document_is_enough(tiny_bert, labels, multi_label):
 
 
 def test_only_the_upper_layers_change(scorer, tiny_bert):
-    from safetensors.numpy import load, load_file
+    from safetensors.numpy import load
+    from transformers import AutoModel
 
-    original, tuned = load_file(f"{tiny_bert}/model.safetensors"), load(scorer.files["model.safetensors"])
+    original = AutoModel.from_pretrained(tiny_bert).state_dict()
+    tuned = load(scorer.files["model.safetensors"])
     changed = {name for name in original if not np.array_equal(original[name], tuned[name])}
     assert changed == {name for name in original if name.startswith("encoder.layer.1.")}
 
@@ -186,7 +188,7 @@ def test_code_that_a_stored_configuration_names_is_ignored(scorer):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"model.safetensors": b"damaged"}, "header"),
+        ({"model.safetensors": b"damaged"}, "[Hh]eader"),
         ({"tokenizer_config.json": b'{"tokenizer_class": "BertModel"}'}, "is no tokenizer"),
     ],
 )
