@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression, minimize
 from scipy.special import expit
 
 from hierarchy import LabelSets, NodeScores, Taxonomy
-from hierarchy.arrays import logit
+from hierarchy.arrays import entry_rows, logit
 from hierarchy.storable import storable
 
 # Scores are counted in narrow bins of log odds, so that a fold is left out by subtracting its counts.
@@ -44,9 +44,10 @@ class Calibrator:
         `truth` is closed under ancestors.
         """
         shape = (folds.max() + 1, taxonomy.depth, N_BINS)
-        odds = logit(scores.values)
-        cells = np.ravel_multi_index((folds[scores.rows], taxonomy.levels[scores.nodes], _bins(odds)), shape)
-        entry_weights = weights[scores.rows]
+        # `scores.rows` would stay in memory for as long as the scores do.
+        odds, rows = logit(scores.values), entry_rows(scores.indptr)
+        cells = np.ravel_multi_index((folds[rows], taxonomy.levels[scores.nodes], _bins(odds)), shape)
+        entry_weights = weights[rows]
         totals = np.bincount(cells, entry_weights, np.prod(shape)).reshape(shape)
         hits = np.bincount(cells, entry_weights * scores.among(truth), np.prod(shape)).reshape(shape)
 

@@ -47,7 +47,7 @@ def suits(name: str, taxonomy: Taxonomy) -> bool:
 
 
 def _lexical() -> dict[str, Member]:
-    svm = partial(LinearSVMClassifier, intercept_scaling=0.5)
+    svm = partial(LinearSVMClassifier, intercept_scaling=0.5, prune=0.02)
     return {
         "top_down_svm": BaseModel(svm(3.0), "top_down", view="grams"),
         "key_term_svm": BaseModel(svm(2.0, weigh_terms=True), "top_down", view="grams"),

@@ -64,6 +64,8 @@ def train(recipe: Recipe, task: Task, documents: Documents) -> tuple[Stack, Outc
     viewer, training = training_set(recipe, task, documents, inner_folds(recipe, task, documents))
     count = settings.wide
     bank, scorers = cross_validate(members, training, count, recipe.n_jobs)
+    # The term matrices are the largest thing that the stages above have no use for.
+    del training
     with thread_limit(1):
         router, outcome = Router.learn(settings, bank)
     fitted = {name: FittedMember(own.view, scorers[name], own.is_neural) for name, own in members.items()}

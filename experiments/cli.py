@@ -1,5 +1,7 @@
 """The command line. Results go to standard output; progress and messages to standard error."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -39,6 +41,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Our imports make many lasting objects: searching them for cycles takes a fifth of a short run.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
     try:
         with exit_on_ctrl_c():
             build_app()()

@@ -1,6 +1,8 @@
 """Array types and helpers that all five packages share."""
 
+import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias, TypeGuard, TypeVar, cast
 
 import numba
@@ -18,12 +20,26 @@ Matrix: TypeAlias = sparse.csr_array | np.ndarray
 
 def kernel(function: Function) -> Function:
     """Compile with Numba, cached on disk and free of the GIL so that threads can share the work."""
-    return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    return _compiled(function)
 
 
 def vector_kernel(function: Function) -> Function:
     """A `kernel` that may reorder and fuse its arithmetic, which lets sums run in vector registers."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function))
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    except RuntimeError:
+        _warn_of_no_cache()
+        return cast(Function, numba.njit(nogil=True, **options)(function))
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    message = "every run compiles its kernels again: set NUMBA_CACHE_DIR to a folder that can be written"
+    warnings.warn(message, stacklevel=1)
 
 
 def entry_rows(indptr: np.ndarray) -> np.ndarray:

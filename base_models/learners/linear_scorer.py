@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from hierarchy import SettingError
 from hierarchy.arrays import Matrix, as_csr, is_sparse, kernel, sigmoid
 from hierarchy.storable import storable
 
@@ -28,15 +29,21 @@ class LinearScorer:
     @classmethod
     def join(cls, parts: Sequence[tuple[np.ndarray, LinearScorer]], n_features: int) -> LinearScorer:
         """One scorer with the targets of all parts, each of which reads only its own feature columns."""
-        features, targets, values, offset = [], [], [], 0
-        for columns, scorer in parts:
-            weights = scorer.weights if is_sparse(scorer.weights) else as_csr(scorer.weights)
-            features.append(np.repeat(columns, np.diff(weights.indptr)))
-            targets.append(weights.indices + offset)
-            values.append(weights.data * np.float32(scorer.slope))
+        matrices = [own.weights if is_sparse(own.weights) else as_csr(own.weights) for _, own in parts]
+        counts = np.zeros(n_features + 1, np.int64)
+        for (columns, _), weights in zip(parts, matrices, strict=True):
+            counts[columns + 1] += np.diff(weights.indptr)
+        # Written straight into place: going through coordinates would hold the weights five times over.
+        indptr = np.cumsum(counts)
+        if indptr[-1] > np.iinfo(np.int32).max:
+            raise SettingError("a linear model would hold over two billion weights: raise its `prune`")
+        targets, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+        ends, offset = indptr[:-1].copy(), 0
+        for (columns, scorer), weights in zip(parts, matrices, strict=True):
+            own = (weights.indptr, weights.indices, weights.data * np.float32(scorer.slope))
+            _append_weights(*own, columns.astype(np.int32), offset, ends, targets, values)
             offset += weights.shape[1]
-        pairs = (np.concatenate(features), np.concatenate(targets))
-        joined = as_csr(sparse.csr_array((np.concatenate(values), pairs), shape=(n_features, offset)))
+        joined = sparse.csr_array((values, targets, indptr.astype(np.int32)), shape=(n_features, offset))
         bias = np.concatenate([scorer.bias * scorer.slope for _, scorer in parts]).astype(np.float32)
         is_full = 2 * joined.nnz > n_features * offset
         return cls(joined.toarray() if is_full else joined, bias, 1.0, parts[0][1].on_presence)
@@ -68,6 +75,23 @@ def product(X: Matrix, weights: Matrix) -> np.ndarray:
     result = np.zeros((X.shape[0], weights.shape[1]), np.float32)
     _add_products(rows.indptr, rows.indices, rows.data, weights.indptr, weights.indices, weights.data, result)
     return result
+
+
+@kernel
+def _append_weights(
+    indptr: np.ndarray,
+    own_targets: np.ndarray,
+    weights: np.ndarray,
+    features: np.ndarray,
+    offset: int,
+    ends: np.ndarray,
+    targets: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for row, feature in enumerate(features):
+        for at in range(indptr[row], indptr[row + 1]):
+            targets[ends[feature]], values[ends[feature]] = own_targets[at] + offset, weights[at]
+            ends[feature] += 1
 
 
 @kernel

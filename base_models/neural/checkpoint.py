@@ -33,7 +33,7 @@ def require_neural_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
         raise SettingError(
             "neural models need torch and transformers: run pip install '.[neural]' in hardstack's folder, "
-            "or use the preset 'lexical'"
+            "or pip install torch transformers, or use the preset 'lexical'"
         )
 
 

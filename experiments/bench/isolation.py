@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from time import monotonic
 from typing import Any, TypeAlias
 
 import psutil
+
+from hierarchy.progress import show_progress
 
 Steps: TypeAlias = Iterator[tuple[str, Any]]
 """Work that yields each step's name and result as that step ends."""
@@ -36,14 +39,20 @@ def run_isolated(work: Callable[[], Steps], timeout: float) -> Record:
         # Sent as an argument, large work would block us for ever if the process died while reading it.
         path = Path(folder) / "work.pickle"
         path.write_bytes(pickle.dumps(work))
-        return _watch(path, timeout)
+        with show_progress("Measuring"):
+            return _watch(path, timeout)
 
 
 def _watch(work: Path, timeout: float) -> Record:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     child = context.Process(target=_serve, args=(work, theirs))
-    child.start()
+    # Ctrl-C reaches the child too. It inherits this deafness, and so prints no traceback before we end it.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        child.start()
+    finally:
+        signal.signal(signal.SIGINT, handler)
     theirs.close()
     process, record, peak = psutil.Process(child.pid), Record(), 0.0
     deadline = monotonic() + timeout

@@ -29,7 +29,10 @@ def bench(
     timeout: TimeoutOption = 1800,
     out: ResultsOption = Path("bench-results"),
 ) -> None:
-    """Time and score our presets and other libraries, each in a process of its own."""
+    """Time and score our presets and other libraries, each in a process of its own.
+
+    Needs the extra `bench`: run `pip install '.[bench]'` in hardstack's folder.
+    """
     require_bench_extra()
     from base_models.text.language import check_language
     from experiments.bench.comparison import SYSTEMS, pose_problem, run_system
