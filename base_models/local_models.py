@@ -18,6 +18,9 @@ from hierarchy import Task
 from hierarchy.arrays import Matrix, is_sparse, kernel
 from hierarchy.storable import storable
 
+# Sorting a column number costs as much as scanning this many.
+SORT_COST = 50
+
 
 @storable("local_model")
 @dataclass(frozen=True, eq=False)
@@ -142,7 +145,12 @@ def _used_columns(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, n_c
     used, columns, end = np.zeros(n_columns, np.bool_), np.empty(n_columns + 1, np.int32), 0
     for row in rows:
         for entry in range(indptr[row], indptr[row + 1]):
+            columns[end] = indices[entry]
+            end += not used[indices[entry]]
             used[indices[entry]] = True
+    if end * SORT_COST < n_columns:
+        return np.sort(columns[:end])
+    end = 0
     for column in range(n_columns):
         columns[end] = column
         end += used[column]

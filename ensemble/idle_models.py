@@ -11,8 +11,10 @@ from ensemble.panel import Panel
 from hierarchy import LabelSets
 from hierarchy.logistic import Logistic
 
-# All idle models together may raise the log loss by this share.
-SPARED_LOSS = 0.002
+# All idle models together may raise the log loss by this share, and by what noise can seem to gain. That
+# is capped at a share too, since on nearly separable data it would excuse dropping every model but one.
+SPARED_SHARE = 0.001
+CHANCE_GAIN, MAX_CHANCE_SHARE = 6.0, 0.005
 # Fewer documents cannot tell a small gain from none, and more would not change the choice.
 MIN_DOCUMENTS = 500
 MAX_DOCUMENTS = 8000
@@ -48,7 +50,8 @@ def idle_models(
         return float(dropped @ np.linalg.solve(covariance[np.ix_(columns, columns)], dropped)) / 2
 
     deferred = set(panel.models).difference(voters)
-    allowed = SPARED_LOSS * fit.log_loss(X, right[sample], pair_weights)
+    loss = fit.log_loss(X, right[sample], pair_weights)
+    allowed = SPARED_SHARE * loss + min(CHANCE_GAIN, MAX_CHANCE_SHARE * loss)
     idle: set[str] = set()
     while True:
         options = [idle | {name} for name in panel.models if name not in idle]

@@ -15,8 +15,6 @@ from typing import Any, TypeAlias
 
 import psutil
 
-from hierarchy.progress import show_progress
-
 Steps: TypeAlias = Iterator[tuple[str, Any]]
 """Work that yields each step's name and result as that step ends."""
 
@@ -39,8 +37,7 @@ def run_isolated(work: Callable[[], Steps], timeout: float) -> Record:
         # Sent as an argument, large work would block us for ever if the process died while reading it.
         path = Path(folder) / "work.pickle"
         path.write_bytes(pickle.dumps(work))
-        with show_progress("Measuring"):
-            return _watch(path, timeout)
+        return _watch(path, timeout)
 
 
 def _watch(work: Path, timeout: float) -> Record:

@@ -40,6 +40,7 @@ def bench(
     from experiments.runs.config import Data
     from experiments.runs.datasets import load_data_set
     from hierarchy import InputError
+    from hierarchy.progress import show_progress
     from hierarchy.settings import check_choice
 
     names = systems.split(",") if systems else [name for name in SYSTEMS if name != "full"]
@@ -57,7 +58,8 @@ def bench(
     for data, problem in zip(data_sets, problems, strict=True):
         for name in names:
             typer.echo(f"{data.name}: {name}", err=True)
-            text = publish_bench(ledger.add([run_system(name, data, problem, timeout)]), out)
+            with show_progress("Measuring"):
+                text = publish_bench(ledger.add([run_system(name, data, problem, timeout)]), out)
     typer.echo(text)
 
 

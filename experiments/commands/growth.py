@@ -23,6 +23,7 @@ def growth(
     from ensemble.presets import PRESETS
     from experiments.bench.growth import measure_first_run, measure_size
     from experiments.bench.results import growth_ledger, publish_growth
+    from hierarchy.progress import show_progress
     from hierarchy.settings import check_choice
 
     shapes, names = [_size(size) for size in sizes], presets.split(",")
@@ -32,10 +33,12 @@ def growth(
     for name in names:
         if first_run:
             typer.echo(f"{name}: first run", err=True)
-            ledger.add(measure_first_run(name, timeout))
+            with show_progress("Measuring"):
+                ledger.add(measure_first_run(name, timeout))
         for shape in shapes:
             typer.echo(f"{name}: {shape[0]:,} documents, {shape[1]:,} nodes", err=True)
-            text = publish_growth(ledger.add(measure_size(name, shape, timeout)), out)
+            with show_progress("Measuring"):
+                text = publish_growth(ledger.add(measure_size(name, shape, timeout)), out)
     typer.echo(text)
 
 

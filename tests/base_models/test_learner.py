@@ -7,6 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from base_models import (
     CentroidClassifier,
     CentroidFeaturesClassifier,
+    CoverageClassifier,
     LinearSVMClassifier,
     LogisticClassifier,
     NeighboursClassifier,
@@ -20,6 +21,8 @@ LEARNERS = [
     NeighboursClassifier(),
     CentroidClassifier(),
     CentroidFeaturesClassifier(),
+    CoverageClassifier(),
+    CoverageClassifier("target"),
 ]
 UNLIKE_REPEATS = {
     LinearSVMClassifier: "the solver stops at a loose tolerance; test_linear compares weighted optima",
@@ -31,8 +34,8 @@ UNLIKE_REPEATS = {
 
 def waived(learner):
     checks = waived_weight_checks(UNLIKE_REPEATS.get(type(learner)))
-    if isinstance(learner, CentroidClassifier):
-        checks["check_classifiers_multilabel_output_format_predict_proba"] = "a cosine may be exactly zero"
+    if isinstance(learner, CentroidClassifier | CoverageClassifier):
+        checks["check_classifiers_multilabel_output_format_predict_proba"] = "a score may be exactly zero"
     return checks
 
 
@@ -41,7 +44,9 @@ def test_scikit_learn_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+@pytest.mark.parametrize(
+    "learner", [own for own in LEARNERS if not isinstance(own, CoverageClassifier)], ids=repr
+)
 def test_an_indicator_matrix_is_learned_with_thresholds(learner):
     texts, labels = generated_documents(Taxonomy.flat("abcde"), 400, max_labels=2, signal=0.6)
     X, Y = term_matrix(texts), MultiLabelBinarizer().fit_transform(labels)
@@ -57,6 +62,7 @@ def test_an_indicator_matrix_is_learned_with_thresholds(learner):
         (NeighboursClassifier(n_neighbors=0), "n_neighbors"),
         (NeighboursClassifier(sharpness=0), "sharpness"),
         (NeighboursClassifier(budget=0.5), "budget"),
+        (CoverageClassifier("text"), "of"),
         (CentroidClassifier(max_terms=0), "max_terms"),
         (CentroidFeaturesClassifier(n_nearest=0), "n_nearest"),
         (CentroidFeaturesClassifier("svm"), "learner"),

@@ -21,6 +21,10 @@ def problem(n_targets):
     ("ours", "theirs"),
     [
         (LinearSVMClassifier(C=0.7, tol=1e-5, prune=0), LinearSVC(C=0.7, tol=1e-8, dual=False)),
+        (
+            LinearSVMClassifier(intercept_scaling=0.5, tol=1e-5, prune=0),
+            LinearSVC(intercept_scaling=0.5, tol=1e-8, dual=False),
+        ),
         (LogisticClassifier(C=4, tol=1e-5, prune=0), LogisticRegression(C=4, tol=1e-8, solver="liblinear")),
     ],
 )

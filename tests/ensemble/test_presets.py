@@ -49,6 +49,8 @@ def test_a_wide_flat_taxonomy_leaves_out_the_costly_models():
     assert suits("top_down_adaboost", TAXONOMY)
     assert not suits("top_down_adaboost", Taxonomy.flat(range(300)))
     assert suits("top_down_svm", Taxonomy.flat(range(300)))
+    assert suits("flat_svm", Taxonomy.flat(range(300)))
+    assert not suits("flat_svm", Taxonomy.from_edges((f"p{leaf // 70}", leaf) for leaf in range(4900)))
 
 
 def test_noise_after_a_clear_gain_does_not_hide_it():

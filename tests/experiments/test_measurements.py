@@ -42,10 +42,21 @@ def test_a_random_split_keeps_every_document_once(run_script, tmp_path):
     assert test.id.min() < 120
 
 
+def table_rows(text):
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if "|" in line]
+    return {row[0]: row[1:] for row in rows}
+
+
 def test_the_ablation_scores_each_variant(run_script):
-    rows = [line.split("\t") for line in run_script("ablation.py").splitlines()[1:]]
-    assert {"all", "trees", "mlac"} <= {row[0] for row in rows}
-    assert all(float(row[1]) > 80 for row in rows)
+    rows = table_rows(run_script("ablation.py", "--preset", "fast"))
+    assert {"the stacker", "its trees", "mlac"} <= rows.keys()
+    assert float(rows["nothing"][0].split("/")[0]) > 80
+    assert abs(float(rows["mlac"][0].split("/")[0])) < 10
+
+
+def test_small_samples_compare_the_stack_with_its_best_model(run_script):
+    (row,) = list(table_rows(run_script("small_data.py", "--sizes", "80")).values())[2:]
+    assert all(float(cell.split("/")[0]) > 80 for cell in row[:2])
 
 
 def test_the_operations_are_timed(monkeypatch, capsys):

@@ -41,3 +41,19 @@ def test_small_nodes_get_the_lower_threshold_that_they_need():
     scores = np.where(truth, [0.9, 0.2, 0.2, 0], [0.35, 0.05, 0.05, 0.05])
     thresholds = favoured_thresholds(NodeScores.from_dense(scores), sparse.csr_array(truth))
     assert np.array_equal(scores >= thresholds, truth)
+
+
+def test_thresholds_come_near_the_best_that_a_search_on_the_labels_finds():
+    rng = np.random.default_rng(0)
+    chances = 1 / (1 + np.exp(-rng.normal([-1, -4, -3, -6], [4, 3, 1, 2], (40_000, 4))))
+    truth = rng.random(chances.shape) < chances
+    macro, micro = (
+        favoured_thresholds(NodeScores.from_dense(chances), sparse.csr_array(truth), favour)
+        for favour in ("macro", "micro")
+    )
+    cuts = np.arange(0.1, 0.6, 0.01)
+    for node in range(4):
+        best = max(f1(truth[:, node], chances[:, node] >= cut) for cut in cuts)
+        assert f1(truth[:, node], chances[:, node] >= macro[node]) > best - 0.015
+    assert f1(truth, chances >= micro) > max(f1(truth, chances >= cut) for cut in cuts) - 0.002
+    assert np.ptp(micro) == 0
