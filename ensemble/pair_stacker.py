@@ -33,11 +33,12 @@ class PairCombiner:
 
     linear: Logistic
     trees: str
+    small_node_grace: float = 0.0
 
     def probabilities(self, panel: Panel) -> NodeScores:
         pairs = Pairs(panel)
         margins = self.linear.margins(pairs.linear_features())
-        kept = _hopeful(pairs, margins)
+        kept = _hopeful(pairs, margins, self.small_node_grace)
         if self.trees and len(kept):
             margins[kept] += self._booster.predict(
                 pairs.tree_features(margins, kept), raw_score=True, num_threads=1
@@ -76,7 +77,7 @@ class PairStacker(BaseEstimator):
         sample, sample_weights = pairs.linear_sample(right, weights, seed)
         linear = Logistic.learn(inputs[sample], right[sample], sample_weights, prior, LINEAR_PENALTY)
         margins = linear.margins(inputs)
-        kept = _hopeful(pairs, margins)
+        kept = _hopeful(pairs, margins, SMALL_NODE_GRACE)
         if not self.n_trees or len(panel) < MIN_TREE_DOCUMENTS or not len(kept):
             return PairCombiner(linear, "")
         settings = {
@@ -102,8 +103,9 @@ class PairStacker(BaseEstimator):
             weight=tree_weights / tree_weights.mean(),
             init_score=margins[kept],
         )
-        return PairCombiner(linear, lightgbm.train(settings, data, self.n_trees).model_to_string())
+        trees = lightgbm.train(settings, data, self.n_trees).model_to_string()
+        return PairCombiner(linear, trees, SMALL_NODE_GRACE)
 
 
-def _hopeful(pairs: Pairs, margins: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(margins > HOPELESS - SMALL_NODE_GRACE * pairs.smallness)
+def _hopeful(pairs: Pairs, margins: np.ndarray, small_node_grace: float) -> np.ndarray:
+    return np.flatnonzero(margins > HOPELESS - small_node_grace * pairs.smallness)

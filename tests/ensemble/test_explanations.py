@@ -8,7 +8,7 @@ from base_models import BaseModel, CentroidClassifier, MLACClassifier, Neighbour
 from ensemble import RoutedStackingClassifier, Routing
 from hierarchy import Taxonomy
 from tests.ensemble.support import QUICK_MEMBERS, quick_model
-from tests.fixtures.make_format_1 import TAXONOMY, TRAINING
+from tests.fixtures.make_model import TAXONOMY, TRAINING
 
 TEXTS, LABELS = list(TRAINING), list(TRAINING.values())
 IDS = [f"d{row}" for row in range(len(TEXTS))]

@@ -16,10 +16,11 @@ from sklearn.pipeline import make_pipeline
 from base_models import BaseModel, LogisticClassifier, TermSelector, TopDown
 from ensemble import RoutedStackingClassifier, Routing
 from ensemble.model_encoding import Decoder, Encoder
+from ensemble.model_file import FORMAT_VERSION
 from hierarchy import InputError, ModelFileError
 from tests.ensemble.support import quick_model
-from tests.fixtures import make_format_1
-from tests.fixtures.make_format_1 import QUERIES, TAXONOMY, TRAINING
+from tests.fixtures import make_model
+from tests.fixtures.make_model import QUERIES, TAXONOMY, TRAINING
 from tests.support import generated_documents, random_taxonomy, term_matrix
 
 load = RoutedStackingClassifier.load
@@ -75,9 +76,11 @@ def assert_same_answers(first, second, X=QUERIES):
     assert repr(first.predict(X)) == repr(second.predict(X))
 
 
-def test_the_committed_model_of_format_1_gives_its_recorded_answers():
-    recorded = pd.DataFrame(json.loads(make_format_1.ANSWERS.read_text()))
-    pd.testing.assert_frame_equal(make_format_1.answers(load(make_format_1.MODEL)), recorded, atol=2e-3)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_the_committed_model_of_each_format_gives_its_recorded_answers(version):
+    model, answers = make_model.paths(version)
+    recorded = pd.DataFrame(json.loads(answers.read_text()))
+    pd.testing.assert_frame_equal(make_model.answers(load(model)), recorded, atol=2e-3)
 
 
 @pytest.mark.parametrize("max_labels", [1, 2], ids=["texts", "matrix and label sets"])
