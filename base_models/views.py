@@ -33,14 +33,18 @@ class TextViewer:
         language: str | None,
         encoder: FrozenEncoder | None,
         n_documents: int | None = None,
+        needed: Collection[str] = (),
     ) -> tuple[TextViewer, Views]:
+        """The joint view is large, and so is made only where it is `needed`."""
         features, terms = TextFeatures.learn(texts.tolist(), language, n_documents)
         views = _text_views(texts, terms)
         if encoder is None:
             return cls(features, None), views
         views["embedding"] = encoder.transform(texts.tolist())
-        viewer = cls(features, encoder, JointFeatures.learn(views["embedding"]))
-        return viewer, viewer.extend(views, ["joint"])
+        viewer = cls(
+            features, encoder, JointFeatures.learn(views["embedding"]) if "joint" in needed else None
+        )
+        return viewer, viewer.extend(views, needed)
 
     def views(self, texts: np.ndarray) -> Views:
         """The cheap views; `extend` adds those that need the encoder."""

@@ -289,7 +289,7 @@ class RoutedStackingClassifier(TaxonomyClassifierMixin, BaseEstimator):
             raise InputError("there are no documents to learn from")
         weights = sample_weights(sample_weight, count)
         # Penalties and the nodes' names are weighed against a mean document.
-        weights /= weights[weights > 0].mean()
+        weights /= weights[weights > 0].mean(dtype=np.float64)
         label_format, labels = LabelFormat.learn(
             y, weights, self.taxonomy, self.multi_label, self.inner_nodes
         )

@@ -79,7 +79,8 @@ class MemberScores:
     def _fit(
         self, crossed: dict[str, Member], whole: dict[str, Member], keys: dict[tuple[str, str], str]
     ) -> None:
-        recipe, members = self.recipe, crossed | whole
+        members = crossed | whole
+        recipe = replace(self.recipe, members=members)
         if not any(member.reads_encoder for member in members.values()):
             recipe = replace(recipe, encoder=None)
         viewer, training = training_set(recipe, self.task, self.documents, self.folds)

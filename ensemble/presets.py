@@ -41,7 +41,7 @@ class PresetName(str):
 
 def suits(name: str, taxonomy: Taxonomy) -> bool:
     if name in FLAT_MODELS:
-        return np.count_nonzero(taxonomy.is_leaf) <= MAX_LEAVES
+        return bool(taxonomy.is_leaf.sum() <= MAX_LEAVES)
     widest = max(np.count_nonzero(taxonomy.levels == 0), np.diff(taxonomy.child_matrix.indptr).max())
     return name not in NARROW_MODELS or bool(widest <= MAX_SIBLINGS)
 

@@ -158,9 +158,8 @@ def _viewer(
 ) -> tuple[TextViewer | MatrixViewer, Views]:
     if not documents.has_text:
         return MatrixViewer.learn(documents.X)
-    viewer, views = TextViewer.learn(
-        np.array([*documents.X, *names], object), recipe.language, recipe.encoder, len(documents.X)
-    )
+    texts, needed = np.array([*documents.X, *names], object), {own.view for own in recipe.members.values()}
+    viewer, views = TextViewer.learn(texts, recipe.language, recipe.encoder, len(documents.X), needed)
     if not views["grams"][: len(documents.X)].nnz:
         raise InputError("the training texts hold no words")
     return viewer, views
