@@ -22,6 +22,7 @@ from hierarchy.estimators import FittedEstimators, check_classifier
 from hierarchy.folds import assign_folds
 from hierarchy.label_forms import closed_label_sets
 from hierarchy.logistic import Logistic
+from hierarchy.settings import check_integer
 from hierarchy.storable import storable
 
 MetaFeature: TypeAlias = Callable[[Votes], Any]
@@ -102,6 +103,7 @@ class DifficultyDetector(BaseEstimator):
     estimator: any scikit-learn classifier, in place of the forest. Left at None, the forest is the
         paper's (300 trees, depth 8, balanced), or a smaller, unweighted one where it reads margins.
     meta_features: `MetaFeature` callables, read beside the paper's seven.
+    n_trees: the forest's size, in place of those two.
     """
 
     def __init__(
@@ -110,13 +112,17 @@ class DifficultyDetector(BaseEstimator):
         meta_features: Sequence[MetaFeature] = (),
         n_jobs: int | None = -1,
         random_state: int = 0,
+        n_trees: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.meta_features = meta_features
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.n_trees = n_trees
 
     def check_settings(self) -> None:
+        if self.n_trees is not None:
+            check_integer("n_trees", self.n_trees, 1)
         if self.estimator is not None:
             check_classifier("detector", self.estimator)
         if not isinstance(self.meta_features, list | tuple) or not all(map(callable, self.meta_features)):
@@ -185,9 +191,12 @@ class DifficultyDetector(BaseEstimator):
                 X, label_sets(np.flatnonzero(difficult), np.zeros(difficult.sum()), (len(X), 1)), folds
             )
         X, difficult = X[distinct], difficult[distinct]
-        forest = RandomForestClassifier(300, max_depth=8, n_jobs=self.n_jobs, random_state=self.random_state)
+        n_trees = self.n_trees or (100 if has_margins else 300)
+        forest = RandomForestClassifier(
+            n_trees, max_depth=8, n_jobs=self.n_jobs, random_state=self.random_state
+        )
         if has_margins:
-            forest.set_params(n_estimators=100, min_samples_leaf=10, max_samples=min(len(X), MAX_TREE_SAMPLE))
+            forest.set_params(min_samples_leaf=10, max_samples=min(len(X), MAX_TREE_SAMPLE))
         else:
             forest.set_params(class_weight="balanced_subsample")
         model = Forest.of(forest.fit(X, difficult))

@@ -19,6 +19,8 @@ from ensemble.training_set import TrainingSet
 from ensemble.workers import run_in_turn, run_jobs
 from hierarchy import LabelSets, NodeScores, Task
 
+BLOCK_SIZE = 2048
+
 
 @dataclass(frozen=True, eq=False)
 class ScoreBank:
@@ -46,26 +48,35 @@ class ScoreBank:
         return np.vstack([total - np.array(inside), total]).astype(np.float32)
 
     def sample(self, count: int, seed: int) -> np.ndarray:
-        """A mask of `count` random documents, or of all where there are no more."""
-        return np.random.default_rng(seed).permutation(len(self.folds)) < count
+        """The rows of `count` random documents, or of all where there are no more."""
+        return np.flatnonzero(np.random.default_rng(seed).permutation(len(self.folds)) < count)
 
     def panel(
-        self, calibrated: Mapping[str, NodeScores], rows: np.ndarray, width: int, context: Any = None
+        self,
+        calibrated: Mapping[str, NodeScores],
+        rows: np.ndarray,
+        width: int,
+        context: Any = None,
+        n_jobs: int | None = 1,
     ) -> Panel:
         """What the models in `calibrated` say of some documents. `context` has a row for every document."""
-        return Panel.of(
-            self.task,
-            {name: self.scores[name][rows] for name in calibrated},
-            {name: scores[rows] for name, scores in calibrated.items()},
-            self.node_sizes,
-            self.folds[rows],
-            width,
-            None if context is None else context[rows],
-        )
+
+        def part(block: np.ndarray) -> Panel:
+            raw = {name: self.scores[name][block] for name in calibrated}
+            own = {name: scores[block] for name, scores in calibrated.items()}
+            described = None if context is None else context[block]
+            return Panel.of(self.task, raw, own, self.node_sizes, self.folds[block], width, described)
+
+        jobs = [partial(part, block) for block in blocks_of(rows)]
+        return Panel.concatenate(run_jobs(jobs, n_jobs, "Shortlists"))
 
     @property
     def n_folds(self) -> int:
         return int(self.folds.max()) + 1
+
+
+def blocks_of(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + BLOCK_SIZE] for start in range(0, len(rows), BLOCK_SIZE)]
 
 
 def cross_validate(

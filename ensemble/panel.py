@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -54,6 +54,15 @@ class Panel:
             sizes[folds[candidates.rows], candidates.nodes],
             np.empty((len(candidates), 0), np.float32) if context is None else context,
         )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Panel]) -> Panel:
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("raw", "calibrated", "sizes", "context")
+        }
+        candidates = NodeScores.concatenate([part.candidates for part in parts])
+        return cls(parts[0].task, parts[0].models, candidates, **arrays)
 
     def __len__(self) -> int:
         return len(self.candidates)

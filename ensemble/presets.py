@@ -107,3 +107,8 @@ def preset_folds(preset: str) -> int:
 
 def preset_stacker(preset: str) -> PairStacker:
     return PairStacker(n_trees=40, learning_rate=0.25, n_leaves=16) if preset == "fast" else PairStacker()
+
+
+def preset_detector_trees(preset: str) -> int | None:
+    # With nothing deferred, the detector only reports difficulty.
+    return 30 if preset == "fast" else None

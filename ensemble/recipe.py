@@ -17,7 +17,7 @@ from base_models.text.language import check_language
 from detector import DifficultyDetector
 from ensemble.classical_stacker import ClassicalStacker
 from ensemble.panel import Stacker
-from ensemble.presets import PresetName, preset_folds, preset_models, preset_stacker
+from ensemble.presets import PresetName, preset_detector_trees, preset_folds, preset_models, preset_stacker
 from ensemble.routing import Routing, resolve_routing
 from ensemble.workers import thread_count
 from hierarchy import SettingError
@@ -53,7 +53,11 @@ def resolve_recipe(given: dict[str, Any], has_text: bool) -> Recipe:
     stacker = _stacker("stacker", given["stacker"], preset_stacker(given["preset"]))
     specialist = _stacker("specialist", given["specialist"], stacker)
     detector = DifficultyDetector(
-        given["detector"], given["meta_features"] or (), thread_count(given["n_jobs"]), seed
+        given["detector"],
+        given["meta_features"] or (),
+        thread_count(given["n_jobs"]),
+        seed,
+        preset_detector_trees(given["preset"]) if routing.margins else None,
     )
     detector.check_settings()
     members = _members(given)

@@ -208,7 +208,7 @@ def _idle_models(settings: RouterSettings, bank: ScoreBank, calibrated: Scores) 
     if not (settings.routing.skip_idle and are_ours) or settings.detector.meta_features:
         return set()
     rows = bank.sample(MAX_DOCUMENTS, standard.seed)
-    panel = bank.panel(calibrated, rows, standard.width)
+    panel = bank.panel(calibrated, rows, standard.width, n_jobs=standard.n_jobs)
     return idle_models(panel, bank.labels[rows], bank.weights[rows], standard.models, standard.seed)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from detector import wrong_answers
-from ensemble.out_of_fold import ScoreBank
+from ensemble.out_of_fold import ScoreBank, blocks_of
 from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Combiner, Panel, Stacker
 from ensemble.verdict import Verdict, consistent
@@ -21,7 +21,6 @@ from hierarchy.logistic import Logistic
 from hierarchy.storable import storable
 
 MAX_DOCUMENTS = 30_000
-BLOCK_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -66,14 +65,13 @@ class Stage:
         # The pair stacker has little more to learn from further documents, whose pairs would fill memory.
         most = MAX_DOCUMENTS if isinstance(settings.stacker, PairStacker) else len(bank.folds)
         taught = bank.sample(most, settings.seed)
-        panel = bank.panel(own, taught, settings.width, context)
-        documents, rest = np.flatnonzero(taught), np.flatnonzero(~taught)
+        panel = bank.panel(own, taught, settings.width, context, settings.n_jobs)
         everyone, odd = np.ones(len(panel), bool), bank.folds[taught] % 2 == 1
 
         def learn(rows: np.ndarray) -> Combiner:
             if sample is not None and (rows & sample[taught]).any():
                 rows = rows & sample[taught]
-            chosen = documents[rows]
+            chosen = taught[rows]
             return settings.stacker.learn(
                 panel[rows], bank.labels[chosen], bank.weights[chosen], settings.seed
             )
@@ -86,9 +84,9 @@ class Stage:
 
         jobs: list = [partial(learn, everyone), partial(cross, odd), partial(cross, ~odd)]
         combiner, *parts = run_jobs(jobs, settings.n_jobs, "Stacker")
-        blocks = [rest[start : start + BLOCK_SIZE] for start in range(0, len(rest), BLOCK_SIZE)]
+        blocks = blocks_of(np.setdiff1d(np.arange(len(bank.folds)), taught))
         parts += run_jobs([partial(judge, block) for block in blocks], settings.n_jobs, "Other documents")
-        output = NodeScores.concatenate(parts, [documents[odd], documents[~odd], *blocks])
+        output = NodeScores.concatenate(parts, [taught[odd], taught[~odd], *blocks])
         decoder = replace(
             Decoder.learn(task, consistent(task, output), bank.labels, settings.favour),
             max_labels=settings.max_labels,
