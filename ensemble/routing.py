@@ -12,8 +12,8 @@ from hierarchy.storable import storable
 
 # What the documents left to the standard stacker may lose: this share of the specialist's whole gain, or
 # this much mean hierarchical F1 if that is more.
-SPARED_SHARE = 0.08
-SPARED_F1 = 0.0004
+SPARED_SHARE = 0.06
+SPARED_F1 = 0.0002
 N_CUTS = 50
 
 
