@@ -16,9 +16,9 @@ from ensemble.bank_folder import BankFolder
 from ensemble.classifier import RoutedStackingClassifier
 from ensemble.inputs import document_ids
 from ensemble.member_scores import MemberScores
-from ensemble.out_of_fold import ScoreBank
 from ensemble.recipe import members_of_preset
 from ensemble.router import RouterSettings
+from ensemble.score_bank import ScoreBank
 from ensemble.score_files import ImportedMember, ImportedScores
 from ensemble.training import Documents, inner_folds, router_settings, usable_members
 from hierarchy import InputError, NodeScores, Task

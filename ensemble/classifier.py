@@ -22,9 +22,9 @@ from ensemble.explanations import Precedents, explanations
 from ensemble.held_out import default_share, fresh_sample, hold_out
 from ensemble.inputs import as_texts, document_ids, document_mask
 from ensemble.model_file import read_model, write_model
+from ensemble.outcome import Outcome
 from ensemble.recipe import Recipe, resolve_recipe
 from ensemble.review import ReviewRecord
-from ensemble.router import Outcome
 from ensemble.routing import Routing, RoutingReport
 from ensemble.training import Documents, train
 from hierarchy import InputError, ModelFileError, NodeScores, SettingError, Taxonomy

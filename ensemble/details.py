@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ensemble.outcome import Outcome
 from ensemble.review import ReviewRecord
-from ensemble.router import Outcome
 from hierarchy import LabelSets, NodeScores, Task, Taxonomy
 from hierarchy.decoding import label_probabilities
 from hierarchy.settings import check_integer, check_number

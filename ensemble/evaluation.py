@@ -13,7 +13,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 from detector import Votes, wrong_answers
 from detector.difficulty import wrong_models
 from ensemble.classifier import RoutedStackingClassifier
-from ensemble.router import Outcome, Router
+from ensemble.outcome import Outcome
+from ensemble.router import Router
 from ensemble.stack import BATCH_SIZE
 from ensemble.verdict import Verdict
 from ensemble.workers import run_jobs, thread_limit

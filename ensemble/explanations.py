@@ -16,7 +16,7 @@ from base_models.local_models import HierarchicalScorer, LocalModel
 from base_models.text.language import split_words, stem_words
 from base_models.views import TextViewer, Views
 from ensemble.details import ranked_labels
-from ensemble.router import Outcome
+from ensemble.outcome import Outcome
 from ensemble.stack import Stack, view_rows
 from hierarchy import LabelSets, Taxonomy
 from hierarchy.decoding import Decoder

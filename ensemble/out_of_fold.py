@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -14,69 +13,10 @@ from base_models.learners.learner import Scorer
 from base_models.member import Member
 from ensemble.cluster import has_scheduler, run_on_cluster
 from ensemble.fits import Fit, TimedScores
-from ensemble.panel import Panel
+from ensemble.score_bank import ScoreBank
 from ensemble.training_set import TrainingSet
 from ensemble.workers import run_in_turn, run_jobs
-from hierarchy import LabelSets, NodeScores, Task
-
-BLOCK_SIZE = 2048
-
-
-@dataclass(frozen=True, eq=False)
-class ScoreBank:
-    """All that the stages above the base models learn from.
-
-    `scores` holds each model's raw scores of the training documents, each from a fit without its fold.
-    """
-
-    task: Task
-    labels: LabelSets
-    weights: np.ndarray
-    folds: np.ndarray
-    scores: dict[str, NodeScores]
-    calibrations: dict[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def node_sizes(self) -> np.ndarray:
-        """Documents under each node: row f leaves out fold f, and the last row counts all."""
-        closed = self.task.taxonomy.close(self.labels)
-        n_nodes = closed.shape[1]
-        inside = [
-            np.bincount(closed[self.folds == fold].indices, minlength=n_nodes) for fold in range(self.n_folds)
-        ]
-        total = np.sum(inside, axis=0)
-        return np.vstack([total - np.array(inside), total]).astype(np.float32)
-
-    def sample(self, count: int, seed: int) -> np.ndarray:
-        """The rows of `count` random documents, or of all where there are no more."""
-        return np.flatnonzero(np.random.default_rng(seed).permutation(len(self.folds)) < count)
-
-    def panel(
-        self,
-        calibrated: Mapping[str, NodeScores],
-        rows: np.ndarray,
-        width: int,
-        context: Any = None,
-        n_jobs: int | None = 1,
-    ) -> Panel:
-        """What the models in `calibrated` say of some documents. `context` has a row for every document."""
-
-        def part(block: np.ndarray) -> Panel:
-            raw = {name: self.scores[name][block] for name in calibrated}
-            own = {name: scores[block] for name, scores in calibrated.items()}
-            described = None if context is None else context[block]
-            return Panel.of(self.task, raw, own, self.node_sizes, self.folds[block], width, described)
-
-        jobs = [partial(part, block) for block in blocks_of(rows)]
-        return Panel.concatenate(run_jobs(jobs, n_jobs, "Shortlists"))
-
-    @property
-    def n_folds(self) -> int:
-        return int(self.folds.max()) + 1
-
-
-def blocks_of(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + BLOCK_SIZE] for start in range(0, len(rows), BLOCK_SIZE)]
+from hierarchy import NodeScores
 
 
 def cross_validate(

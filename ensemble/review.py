@@ -10,7 +10,7 @@ import numpy as np
 from detector import wrong_answers
 from ensemble.error_bound import ErrorBound, ErrorCurve, bound_error
 from ensemble.held_out import Sample
-from ensemble.router import Outcome
+from ensemble.outcome import Outcome
 from ensemble.stack import Stack
 from hierarchy import LabelSets, NodeScores, SettingError, Task
 from hierarchy.decoding import label_probabilities

@@ -12,13 +12,13 @@ from detector import DifficultyDetector, Votes, wrong_answers
 from detector.difficulty_detector import Description, FittedDetector
 from ensemble.calibration import Calibrator
 from ensemble.idle_models import MAX_DOCUMENTS, idle_models
-from ensemble.out_of_fold import ScoreBank
+from ensemble.outcome import Outcome
 from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Stacker
 from ensemble.routing import Routing, RoutingReport, balanced_sample, choose_cut, nothing_routed
+from ensemble.score_bank import ScoreBank
 from ensemble.stage import Stage, StageSettings
 from ensemble.verdict import Verdict
-from ensemble.workers import run_jobs
 from hierarchy import NodeScores, Task
 from hierarchy.metrics import document_f1
 from hierarchy.storable import storable
@@ -40,26 +40,6 @@ class RouterSettings:
     max_routed_share: float
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """The final verdict, and for each document its confidence, difficulty and route."""
-
-    verdict: Verdict
-    confidence: np.ndarray
-    difficulty: np.ndarray
-    routed: np.ndarray
-
-    def __getitem__(self, documents: np.ndarray) -> Outcome:
-        return Outcome(**{name: part[documents] for name, part in vars(self).items()})
-
-    @classmethod
-    def concatenate(cls, parts: list[Outcome]) -> Outcome:
-        if len(parts) == 1:
-            return parts[0]
-        fields = zip(*((part.confidence, part.difficulty, part.routed) for part in parts), strict=True)
-        return cls(Verdict.concatenate([part.verdict for part in parts]), *map(np.concatenate, fields))
-
-
 @storable("router")
 @dataclass(frozen=True, eq=False)
 class Router:
@@ -74,7 +54,7 @@ class Router:
     def learn(cls, settings: RouterSettings, bank: ScoreBank) -> tuple[Router, Outcome]:
         """The router, and its out-of-fold outcome on the bank's documents."""
         routing, taxonomy = settings.routing, bank.task.taxonomy
-        calibrators, calibrated = _calibrate(bank, settings.standard.n_jobs)
+        calibrators, calibrated = bank.calibrate(settings.standard.n_jobs)
         idle = _idle_models(settings, bank, calibrated)
         calibrated = {name: scores for name, scores in calibrated.items() if name not in idle}
         voters = tuple(name for name in settings.standard.models if name not in idle)
@@ -186,19 +166,6 @@ class Router:
 
 def _rows(scores: Scores, documents: np.ndarray) -> dict[str, NodeScores]:
     return {name: own[documents] for name, own in scores.items()}
-
-
-def _calibrate(bank: ScoreBank, n_jobs: int | None) -> tuple[dict[str, Calibrator], dict[str, NodeScores]]:
-    taxonomy = bank.task.taxonomy
-    truth = taxonomy.close(bank.labels)
-
-    def learn(name: str) -> tuple[Calibrator, NodeScores]:
-        method = bank.calibrations.get(name, "isotonic")
-        return Calibrator.learn(taxonomy, bank.scores[name], truth, bank.weights, bank.folds, method)
-
-    results = run_jobs([partial(learn, name) for name in bank.scores], n_jobs, "Calibration")
-    calibrators, scores = zip(*results, strict=True)
-    return dict(zip(bank.scores, calibrators, strict=True)), dict(zip(bank.scores, scores, strict=True))
 
 
 def _idle_models(settings: RouterSettings, bank: ScoreBank, calibrated: Scores) -> set[str]:

@@ -14,7 +14,8 @@ from base_models.learners.learner import Scorer
 from base_models.neural.checkpoint import require_neural_extra
 from base_models.shortlists import best_scores
 from base_models.views import MatrixViewer, TextViewer, Views
-from ensemble.router import Outcome, Router
+from ensemble.outcome import Outcome
+from ensemble.router import Router
 from ensemble.workers import Result, run_in_turn, run_jobs
 from hierarchy import NodeScores
 from hierarchy.storable import storable

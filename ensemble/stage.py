@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from detector import wrong_answers
-from ensemble.out_of_fold import ScoreBank, blocks_of
 from ensemble.pair_stacker import PairStacker
 from ensemble.panel import Combiner, Panel, Stacker
+from ensemble.score_bank import ScoreBank, blocks_of
 from ensemble.verdict import Verdict, consistent
 from ensemble.workers import run_jobs
 from hierarchy import NodeScores

@@ -14,9 +14,10 @@ from base_models import Member
 from base_models.views import MatrixViewer, TextViewer, Views
 from ensemble.classical_stacker import ClassicalStacker, check_columns
 from ensemble.out_of_fold import cross_validate
+from ensemble.outcome import Outcome
 from ensemble.presets import PresetName, suits
 from ensemble.recipe import Recipe
-from ensemble.router import MIN_DOCUMENTS_TO_ROUTE, Outcome, Router, RouterSettings
+from ensemble.router import MIN_DOCUMENTS_TO_ROUTE, Router, RouterSettings
 from ensemble.stack import FittedMember, Stack
 from ensemble.stage import StageSettings
 from ensemble.training_set import TrainingSet, node_texts

@@ -7,8 +7,9 @@ import numpy as np
 from ensemble.banks import Banks, kept_count, with_imported
 from ensemble.classifier import RoutedStackingClassifier
 from ensemble.member_scores import member_digest
+from ensemble.outcome import Outcome
 from ensemble.recipe import resolve_recipe
-from ensemble.router import Outcome, Router, RouterSettings
+from ensemble.router import Router, RouterSettings
 from ensemble.score_files import ImportedMember
 from ensemble.training import router_settings, usable_members
 from ensemble.workers import thread_limit

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ensemble import RoutedStackingClassifier
 from ensemble.evaluation import Evaluation, evaluate
-from ensemble.router import Outcome
+from ensemble.outcome import Outcome
 from experiments.timing import environment, timed
 from hierarchy import LabelSets
 from hierarchy.progress import track

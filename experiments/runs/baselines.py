@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ensemble.evaluation import Evaluation
-from ensemble.out_of_fold import ScoreBank
 from ensemble.router import Router
+from ensemble.score_bank import ScoreBank
 from ensemble.verdict import Verdict
 from hierarchy import LabelSets, NodeScores, Task, hierarchical_scores
 from hierarchy.decoding import Decoder

@@ -13,7 +13,8 @@ from optuna import Trial, TrialPruned
 
 from base_models.neural.encoder import FrozenEncoder
 from ensemble import Banks, RoutedStackingClassifier, fit_bank, score_models, trim_banks
-from ensemble.router import Outcome, Router
+from ensemble.outcome import Outcome
+from ensemble.router import Router
 from ensemble.workers import thread_limit
 from experiments.parameters import estimator_parameters
 from experiments.tuning.spaces import Dimension, Table, with_values

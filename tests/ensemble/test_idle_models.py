@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from ensemble import RoutedStackingClassifier, Routing, evaluate, out_of_fold, stage
+from ensemble import RoutedStackingClassifier, Routing, evaluate, score_bank, stage
 from hierarchy import Taxonomy
 from tests.ensemble.support import quick_model
 from tests.support import generated_documents
@@ -72,7 +72,7 @@ def test_every_model_runs_where_the_caller_may_count_on_it(settings):
 
 def test_documents_beyond_the_stackers_sample_are_judged_in_their_places(monkeypatch):
     monkeypatch.setattr(stage, "MAX_DOCUMENTS", 150)
-    monkeypatch.setattr(out_of_fold, "BLOCK_SIZE", 64)
+    monkeypatch.setattr(score_bank, "BLOCK_SIZE", 64)
     texts, labels = generated_documents(Taxonomy.flat("abcd"), 400, signal=0.9)
     changed = list(range(7, 400, 40))
     for row in changed:

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from detector import wrong_answers
 from ensemble import RoutedStackingClassifier, Routing
-from ensemble.router import Outcome
+from ensemble.outcome import Outcome
 from ensemble.training import train
 from hierarchy import Taxonomy
 from tests.ensemble.support import PanelSpy, quick_model

@@ -46,7 +46,7 @@ def test_a_random_split_keeps_every_document_once(run_script, tmp_path):
 def test_flat_labels_are_scored(run_script, tmp_path):
     taxonomy = Taxonomy.read(tmp_path / "hierarchy.tsv")
     texts, labels = generated_documents(taxonomy, 160)
-    model = quick_model(taxonomy).fit(texts[:12], labels[:12])
+    model = quick_model(taxonomy, detector=None).fit(texts[:12], labels[:12])
     model.save(tmp_path / "model")
     right = sum(a == b for a, b in zip(model.predict(texts[120:]), labels[120:], strict=True))
     assert run_script("flat_labels.py", tmp_path / "model") == f"Micro F1 on 3 labels: {right / 0.4:.2f}\n"
