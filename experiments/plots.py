@@ -163,6 +163,7 @@ def growth_curves(measures: Mapping[str, Series], size: str = "Documents") -> Fi
             axes.plot(*points, "o-", label=name)
         axes.set(xlabel=size, ylabel=measure, xscale="log", yscale="log")
         _plain_numbers(axes, "xy")
+        axes.tick_params(axis="x", labelrotation=45)
     _legend_below(figure, panels[0])
     return _literal(figure)
 
