@@ -15,7 +15,7 @@ from detector.difficulty import wrong_models
 from ensemble.classifier import RoutedStackingClassifier
 from ensemble.outcome import Outcome
 from ensemble.router import Router
-from ensemble.stack import BATCH_SIZE
+from ensemble.score_bank import blocks_of
 from ensemble.verdict import Verdict
 from ensemble.workers import run_jobs, thread_limit
 from hierarchy import InputError, LabelSets, NodeScores, Taxonomy, hierarchical_scores, scores_by_level
@@ -26,8 +26,6 @@ from hierarchy.metrics import HierarchicalScores, document_f1
 from hierarchy.ranking_metrics import calibration_error
 
 Summary = dict[str, Any]
-
-JUDGED_AT_ONCE = 4 * BATCH_SIZE
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +68,7 @@ class Evaluation:
         count = truth.shape[0]
         truth, unknown = router.task.taxonomy.most_specific(truth), unknown or [()] * count
         # In batches, since the stackers' features of all documents at once would take gigabytes.
-        batches = np.split(np.arange(count), range(JUDGED_AT_ONCE, count, JUDGED_AT_ONCE))
-        jobs = [partial(_judge, router, raw_scores, rows) for rows in batches]
+        jobs = [partial(_judge, router, raw_scores, rows) for rows in blocks_of(np.arange(count))]
         plains, outcomes = zip(*run_jobs(jobs, n_jobs, "Judging"), strict=True)
         plain, outcome = Verdict.concatenate(list(plains)), Outcome.concatenate(list(outcomes))
         with thread_limit(1):

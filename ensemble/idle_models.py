@@ -35,12 +35,11 @@ def idle_models(
     if len(panel) < MIN_DOCUMENTS or not pairs.can_teach(right):
         return set()
     sample, pair_weights = pairs.linear_sample(right, weights, seed)
-    n_models = len(panel.models)
     odds, gaps = pairs.calibrated_odds(sample), pairs.bounded_gaps(sample)
     # A model may matter for small nodes alone, as the nodes' names do.
     smallness = pairs.smallness[sample, None]
     X = np.hstack([odds, gaps, odds * smallness, smallness, np.log1p(pairs.sizes[sample, None])])
-    prior = np.where(np.arange(X.shape[1]) < n_models, 1 / n_models, 0)
+    prior = pairs.mean_coefficients(X.shape[1])
     fit = Logistic.learn(X, right[sample], pair_weights, prior, PENALTY)
     covariance = fit.covariance(X, pair_weights, PENALTY)
 

@@ -58,6 +58,11 @@ class Pairs:
         sample = np.flatnonzero(np.random.default_rng(seed).random(len(right)) < chances * share)
         return sample, self.weights(sample, weights, LINEAR_SMALL_NODE_BONUS) / chances[sample]
 
+    def mean_coefficients(self, n_features: int) -> np.ndarray:
+        """Those of a regression that only averages its first features, the models' calibrated odds."""
+        n_models = len(self.panel.models)
+        return np.where(np.arange(n_features) < n_models, 1 / n_models, 0)
+
     def weights(self, pairs: np.ndarray, of_documents: np.ndarray, small_node_bonus: float) -> np.ndarray:
         """Macro F1 rests on small nodes. A weight that ignores the truth leaves probabilities unbiased."""
         return of_documents[self.scores.rows[pairs]] * (1 + small_node_bonus * self.smallness[pairs])

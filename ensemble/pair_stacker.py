@@ -70,8 +70,8 @@ class PairStacker(BaseEstimator):
 
     def learn(self, panel: Panel, labels: LabelSets, weights: np.ndarray, seed: int) -> PairCombiner:
         pairs = Pairs(panel)
-        right, inputs, n_models = pairs.among(labels), pairs.linear_features(), len(panel.models)
-        prior = np.where(np.arange(inputs.shape[1]) < n_models, 1 / n_models, 0)
+        right, inputs = pairs.among(labels), pairs.linear_features()
+        prior = pairs.mean_coefficients(inputs.shape[1])
         if not pairs.can_teach(right):
             return PairCombiner(Logistic(prior.astype(np.float32), 0.0), "")
         sample, sample_weights = pairs.linear_sample(right, weights, seed)

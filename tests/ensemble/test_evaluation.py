@@ -55,7 +55,7 @@ def test_the_plain_stacker_is_the_model_with_nothing_routed(case, monkeypatch):
 
 def test_batches_change_no_figure(case, monkeypatch):
     model, texts, labels, evaluation = case
-    monkeypatch.setattr("ensemble.evaluation.JUDGED_AT_ONCE", 37)
+    monkeypatch.setattr("ensemble.score_bank.BLOCK_SIZE", 37)
     monkeypatch.setattr(model, "n_jobs", 2)
     assert evaluate(model, texts, labels).summary() == evaluation.summary()
 
